@@ -1,0 +1,1 @@
+"""Run, calibrate and check 2D river models."""

@@ -1,0 +1,1 @@
+"""The programs that can solve a case."""

@@ -1,0 +1,63 @@
+"""Every error that Thalweg raises on purpose. Programs may rely on `code`; the wording may change."""
+
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+
+class ThalwegError(Exception):
+    code = "thalweg_error"
+
+
+class ConfigError(ThalwegError):
+    """A request, edit or setting is wrong."""
+
+    code = "config_error"
+
+
+class FormatError(ThalwegError):
+    """A file is absent, damaged or contradicts another."""
+
+    code = "format_error"
+
+    def __init__(self, cause: str, path: Path | None = None, line: int | None = None) -> None:
+        super().__init__(cause, path, line)
+        self.cause, self.path, self.line = cause, path, line
+
+    def __str__(self) -> str:
+        if self.path is None:
+            return self.cause
+        place = f", line {self.line}" if self.line else ""
+        return f"{self.path}{place}: {self.cause}"
+
+
+class UnsupportedFeatureError(ThalwegError):
+    """The project holds something that would change the answer and that we can't model."""
+
+    code = "unsupported_feature"
+
+
+class LaunchError(ThalwegError):
+    """An outside program could not be started."""
+
+    code = "launch_error"
+
+
+class PlatformError(ThalwegError):
+    """This machine lacks something: an operating system, a package, disk space."""
+
+    code = "platform_error"
+
+
+class SolverError(ThalwegError):
+    """A run started and gave no trustworthy result."""
+
+    code = "solver_error"
+
+
+def listing(items: Iterable[object], limit: int = 20) -> str:
+    """Join the legal choices for a message, cut short so that a large model can't flood it."""
+    shown = [str(item) for item in islice(items, limit + 1)]
+    if len(shown) > limit:
+        shown[-1] = "..."
+    return ", ".join(shown) or "none"

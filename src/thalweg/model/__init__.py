@@ -1,0 +1,42 @@
+"""The mesh, the case and the solution: immutable, and SI inside."""
+
+from thalweg.model.boundaries import (
+    Boundary,
+    Condition,
+    Curve,
+    ExitLevel,
+    Inflow,
+    NormalDepth,
+    RatingCurve,
+    Symmetry,
+    Wall,
+)
+from thalweg.model.case import Case, Material, MonitorLine, MonitorPoint, Settings, Source
+from thalweg.model.mesh import Mesh
+from thalweg.model.solution import VARIABLES, Frame, Monitor, Peaks, Probe, RunRecord, Solution
+
+__all__ = [
+    "VARIABLES",
+    "Boundary",
+    "Case",
+    "Condition",
+    "Curve",
+    "ExitLevel",
+    "Frame",
+    "Inflow",
+    "Material",
+    "Mesh",
+    "Monitor",
+    "MonitorLine",
+    "MonitorPoint",
+    "NormalDepth",
+    "Peaks",
+    "Probe",
+    "RatingCurve",
+    "RunRecord",
+    "Settings",
+    "Solution",
+    "Source",
+    "Symmetry",
+    "Wall",
+]

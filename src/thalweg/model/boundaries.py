@@ -1,0 +1,106 @@
+"""What happens at the edge of the mesh."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from thalweg.errors import ConfigError
+from thalweg.model.arrays import Indices
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A piecewise-linear function. One point makes a constant."""
+
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not self.x or len(self.x) != len(self.y):
+            raise ConfigError("a curve needs at least one point, and as many x values as y values")
+        if not np.isfinite([self.x, self.y]).all():
+            raise ConfigError("a boundary value must be a finite number")
+        if (np.diff(self.x) <= 0).any():
+            raise ConfigError("a curve's first column must rise from each point to the next")
+
+    @classmethod
+    def constant(cls, value: float) -> Self:
+        return cls((0.0,), (float(value),))
+
+    @property
+    def is_constant(self) -> bool:
+        return min(self.y) == max(self.y)
+
+    def __call__(self, x: float) -> float:
+        """The value at `x`; the end values hold beyond the ends."""
+        return float(np.interp(x, self.x, self.y))
+
+
+@dataclass(frozen=True)
+class Inflow:
+    """Discharge (m3/s) against time (s), shared along the boundary by conveyance."""
+
+    kind: ClassVar[str] = "inflow"
+    discharge: Curve
+
+    def __post_init__(self) -> None:
+        if min(self.discharge.y) < 0:
+            raise ConfigError("an inflow can't be negative")
+
+
+@dataclass(frozen=True)
+class ExitLevel:
+    """Water level (m) against time (s)."""
+
+    kind: ClassVar[str] = "exit_level"
+    level: Curve
+
+
+@dataclass(frozen=True)
+class RatingCurve:
+    """Water level (m) against outflow (m3/s)."""
+
+    kind: ClassVar[str] = "rating_curve"
+    level: Curve
+
+    def __post_init__(self) -> None:
+        if len(self.level.x) < 2 or (np.diff(self.level.y) < 0).any():
+            raise ConfigError("a rating curve needs two points or more, and a level that never falls")
+
+
+@dataclass(frozen=True)
+class NormalDepth:
+    """Water leaves as uniform flow on this friction slope."""
+
+    kind: ClassVar[str] = "normal_depth"
+    slope: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.slope <= 1:
+            raise ConfigError(f"a normal-depth slope must be above 0 and at most 1, not {self.slope}")
+
+
+@dataclass(frozen=True)
+class Wall:
+    """No flow through, and drag along. Outer faces in no boundary are walls too."""
+
+    kind: ClassVar[str] = "wall"
+
+
+@dataclass(frozen=True)
+class Symmetry:
+    """No flow through, and no drag."""
+
+    kind: ClassVar[str] = "symmetry"
+
+
+Condition = Inflow | ExitLevel | RatingCurve | NormalDepth | Wall | Symmetry
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    id: int
+    name: str
+    nodes: Indices  # a path along the mesh's outline
+    condition: Condition

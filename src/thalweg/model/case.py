@@ -1,0 +1,181 @@
+"""Everything that one simulation needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+import numpy as np
+
+from thalweg.errors import ConfigError, listing
+from thalweg.model.arrays import Floats, Indices
+from thalweg.model.boundaries import Boundary, Condition, Curve, ExitLevel, Inflow, NormalDepth, RatingCurve
+from thalweg.model.mesh import Mesh
+from thalweg.model.solution import Frame, Solution
+from thalweg.units import UnitSystem, size_of
+
+# Modellers block out buildings with n of 10 or 100; anything larger is a slip.
+MAX_MANNING_N = 1000.0
+MAX_STORED_TIMES = 100_000
+
+
+@dataclass(frozen=True)
+class Material:
+    id: int
+    name: str
+    manning_n: float
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.manning_n <= MAX_MANNING_N:
+            raise ConfigError(
+                f"Manning's n of material {self.id} must be from 0 to {MAX_MANNING_N:g}, not {self.manning_n}"
+            )
+
+
+@dataclass(frozen=True)
+class MonitorPoint:
+    id: int
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, eq=False)
+class MonitorLine:
+    """Discharge is positive from left to right, walking along `nodes`."""
+
+    id: int
+    nodes: Indices
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Times are seconds on the clock that the boundary series use."""
+
+    end_time: float
+    output_interval: float
+    start_time: float = 0.0
+    steady: bool = False  # stop at equilibrium
+    eddy_coefficient: float = 0.7  # eddy viscosity over (shear velocity x depth)
+    drying_depth: float = 0.001  # m; SRH-2D's own
+    source_step: float | None = None  # the project's step; the embedded engine chooses its own
+
+    def __post_init__(self) -> None:
+        duration = self.end_time - self.start_time
+        if not 0 < duration < np.inf:
+            raise ConfigError("the run must end after it starts")
+        if not duration / MAX_STORED_TIMES <= self.output_interval < np.inf:
+            raise ConfigError(
+                f"the output interval must be above 0 and give at most {MAX_STORED_TIMES:,} stored times"
+            )
+        if not 0 <= self.eddy_coefficient <= 100:
+            raise ConfigError(f"the eddy coefficient must be from 0 to 100, not {self.eddy_coefficient}")
+        if not 1e-9 <= self.drying_depth <= 1:
+            raise ConfigError(f"the drying depth must be from 1e-9 to 1 m, not {self.drying_depth}")
+
+    @property
+    def output_times(self) -> Floats:
+        """Every interval after the start, and the end."""
+        # The slack keeps an interval such as 0.0833333 h from storing the end twice.
+        count = int(np.ceil((self.end_time - self.start_time) / self.output_interval * (1 - 1e-6)))
+        return np.append(self.start_time + self.output_interval * np.arange(1, count), self.end_time)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a case was read from."""
+
+    format: str
+    path: Path  # the control file
+    files: tuple[Path, ...]  # every file that was read, the control file first
+
+
+Start = Literal["dry", "automatic"] | Frame
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """Immutable, and SI inside. Each `with_` method gives a new case."""
+
+    name: str
+    mesh: Mesh
+    materials: tuple[Material, ...]
+    cell_materials: Indices  # each cell's place in `materials`
+    boundaries: tuple[Boundary, ...]
+    settings: Settings
+    start: Start = "dry"
+    monitor_points: tuple[MonitorPoint, ...] = ()
+    monitor_lines: tuple[MonitorLine, ...] = ()
+    units: UnitSystem = UnitSystem.SI  # for results and reports
+    source: Source | None = None
+    unsupported: tuple[str, ...] = ()  # what the project holds and the case can't, each with file and line
+
+    @property
+    def manning_n(self) -> Floats:
+        """Each cell's n."""
+        return np.array([material.manning_n for material in self.materials])[self.cell_materials]
+
+    def material(self, key: int | str) -> Material:
+        return _find("material", key, self.materials)
+
+    def boundary(self, key: int | str) -> Boundary:
+        return _find("boundary", key, self.boundaries)
+
+    def with_manning_n(self, material: int | str, value: float) -> Self:
+        old = self.material(material)
+        new = replace(old, manning_n=float(value))
+        return replace(self, materials=tuple(new if each is old else each for each in self.materials))
+
+    def with_inflow(self, boundary: int | str, value: float, unit: str) -> Self:
+        """Give an inlet a constant discharge."""
+        discharge = Curve.constant(value * size_of(unit, "discharge"))
+        return self._with_condition(boundary, Inflow(discharge), "an inlet", (Inflow,))
+
+    def with_exit_level(self, boundary: int | str, value: float, unit: str) -> Self:
+        """Give an exit a constant water level."""
+        level = Curve.constant(value * size_of(unit, "length"))
+        return self._with_condition(
+            boundary, ExitLevel(level), "an exit", (ExitLevel, RatingCurve, NormalDepth)
+        )
+
+    def with_settings(self, **changes: float | bool) -> Self:
+        return replace(self, settings=replace(self.settings, **changes))  # type: ignore[arg-type]
+
+    def starting_at_level(self, level: float | Floats, unit: str) -> Self:
+        """Start from still water at one level, or at a level for each cell (NaN where dry)."""
+        levels = np.asarray(level, dtype=float) * size_of(unit, "length")
+        if levels.shape not in ((), self.mesh.bed.shape) or np.isinf(levels).any():
+            raise ConfigError(f"give one finite start level, or one for each of {self.mesh.cell_count} cells")
+        return replace(self, start=Frame.at_level(self.mesh, levels))
+
+    def starting_from(self, solution: Solution) -> Self:
+        """Start from the last state of an earlier result on this mesh."""
+        theirs, ours = solution.mesh, self.mesh
+        if theirs.cell_count != ours.cell_count or not np.allclose(
+            theirs.centroids, ours.centroids, rtol=0, atol=0.01
+        ):
+            raise ConfigError("the earlier result is on another mesh, so it can't start this case")
+        last = solution.frame()
+        return replace(self, start=Frame.at_level(ours, last.wse, last.velocity))
+
+    def _with_condition(self, key: int | str, new: Condition, role: str, kinds: tuple[type, ...]) -> Self:
+        old = self.boundary(key)
+        if not isinstance(old.condition, kinds):
+            fitting = listing(each.id for each in self.boundaries if isinstance(each.condition, kinds))
+            raise ConfigError(f"boundary {key!r} is {old.condition.kind}, not {role}; choose from {fitting}")
+        edited = replace(old, condition=new)
+        return replace(self, boundaries=tuple(edited if each is old else each for each in self.boundaries))
+
+
+_Named = TypeVar("_Named", Material, Boundary)
+
+
+def _find(what: str, key: int | str, items: Sequence[_Named]) -> _Named:
+    """The item with this id, or with this name in any letter case."""
+    text = str(key).strip().casefold()
+    named = [item for item in items if isinstance(key, str) and item.name.strip().casefold() == text]
+    found = named or [item for item in items if str(item.id) == text]
+    if len(found) == 1:
+        return found[0]
+    choices = listing(f"{item.id} ({item.name})" for item in found or items)
+    problem = f"several of kind {what} are named" if found else f"there is no {what}"
+    raise ConfigError(f"{problem} {key!r}; choose from {choices}")

@@ -1,0 +1,86 @@
+"""An immutable polygon mesh with its bed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from thalweg.errors import ConfigError
+from thalweg.model import polygons
+from thalweg.model.arrays import Floats, Indices
+from thalweg.units import size_of
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Lengths are metres; `unit` records what the project's own coordinates are in."""
+
+    nodes: Floats  # (nodes, 2)
+    cells: Indices  # (cells, most corners): zero-based, counter-clockwise, padded with -1
+    bed: Floats  # (cells,)
+    node_bed: Floats | None = None
+    unit: str = "m"
+    crs: str | None = None  # WKT
+
+    def __post_init__(self) -> None:
+        for array in (self.nodes, self.cells, self.bed, self.node_bed):
+            if array is not None:
+                array.setflags(write=False)
+
+    @property
+    def cell_count(self) -> int:
+        return len(self.cells)
+
+    @property
+    def unit_size(self) -> float:
+        """Metres in one unit of the project's coordinates."""
+        return size_of(self.unit, "length")
+
+    @property
+    def areas(self) -> Floats:
+        return self._areas_and_centroids[0]
+
+    @property
+    def centroids(self) -> Floats:
+        return self._areas_and_centroids[1]
+
+    @cached_property
+    def faces(self) -> polygons.Faces:
+        return polygons.faces_of(self.cells)
+
+    def faces_along(self, path: Indices) -> Indices:
+        """The face between each node of `path` and the next; -1 where no face joins them."""
+        wanted = polygons.edge_keys(path[:-1], path[1:])
+        found = np.searchsorted(self._face_keys, wanted).clip(max=len(self._face_keys) - 1)
+        return np.where(self._face_keys[found] == wanted, found, -1)
+
+    def cell_at(self, x: float, y: float) -> int | None:
+        """The cell that holds a point given in metres, or None if it is off the mesh."""
+        point = np.array([x, y], dtype=float)
+        if not np.isfinite(point).all():
+            raise ConfigError(f"({x}, {y}) is not a point")
+        low, high = self._cell_boxes
+        near = np.flatnonzero((low[0] <= x) & (x <= high[0]) & (low[1] <= y) & (y <= high[1]))
+        hits = near[polygons.containing(self.nodes, self.cells[near], point)]
+        return int(hits[0]) if len(hits) else None
+
+    def describe_cell(self, cell: int) -> str:
+        """A cell as the project's author knows it: counted from 1, in the project's coordinates."""
+        x, y = self.centroids[cell] / self.unit_size
+        return f"cell {cell + 1} (x = {x:.2f}, y = {y:.2f} {self.unit})"
+
+    @cached_property
+    def _areas_and_centroids(self) -> tuple[Floats, Floats]:
+        return polygons.areas_and_centroids(self.nodes, self.cells)
+
+    @cached_property
+    def _face_keys(self) -> Indices:
+        return polygons.edge_keys(*self.faces.nodes.T)
+
+    @cached_property
+    def _cell_boxes(self) -> tuple[Floats, Floats]:
+        corners = np.where(self.cells < 0, self.cells[:, :1], self.cells)
+        low = np.array([axis[corners].min(axis=1) for axis in self.nodes.T])
+        high = np.array([axis[corners].max(axis=1) for axis in self.nodes.T])
+        margin = 1e-6 * (high - low)
+        return low - margin, high + margin

@@ -1,0 +1,77 @@
+"""Geometry and topology of polygon meshes, as plain functions on arrays.
+
+`cells` holds each polygon's node indices, counter-clockwise and padded with -1. A side is one edge of one
+cell; a face is an edge of the mesh, with one side on the outline and two elsewhere.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thalweg.model.arrays import Floats, Indices, Mask
+
+
+class Sides(NamedTuple):
+    cell: Indices
+    start: Indices
+    end: Indices
+
+
+class Faces(NamedTuple):
+    """Walking from `nodes[:, 0]` to `nodes[:, 1]`, `cells[:, 0]` is on the left; -1 is outside the mesh."""
+
+    nodes: Indices
+    cells: Indices
+
+
+def sides_of(cells: Indices) -> Sides:
+    following = np.roll(cells, -1, axis=1)
+    following = np.where(following < 0, cells[:, :1], following)
+    real = cells >= 0
+    return Sides(np.nonzero(real)[0].astype(np.int32), cells[real], following[real])
+
+
+def edge_keys(start: Indices, end: Indices) -> Indices:
+    """One sortable number for each edge, the same in both directions."""
+    keys: Indices = np.minimum(start, end).astype(np.int64) << 32 | np.maximum(start, end)
+    return keys
+
+
+def faces_of(cells: Indices) -> Faces:
+    """The faces, in the order of their edge keys."""
+    sides = sides_of(cells)
+    keys = edge_keys(sides.start, sides.end)
+    order = np.argsort(keys, kind="stable")
+    is_first = np.diff(keys[order], prepend=-1) != 0
+    first = order[is_first]
+    face_cells = np.full((len(first), 2), -1, dtype=np.int32)
+    face_cells[:, 0] = sides.cell[first]
+    face_cells[np.cumsum(is_first)[~is_first] - 1, 1] = sides.cell[order[~is_first]]
+    return Faces(np.column_stack([sides.start[first], sides.end[first]]), face_cells)
+
+
+def areas_and_centroids(nodes: Floats, cells: Indices) -> tuple[Floats, Floats]:
+    """Signed areas (negative if clockwise) and area centroids."""
+    # Measured from each cell's first node, so that map coordinates in the millions lose no digits.
+    origin = nodes[cells[:, 0]]
+    doubled_area, moment = np.zeros(len(cells)), np.zeros((len(cells), 2))
+    for corner in range(2, cells.shape[1]):
+        a, b = nodes[cells[:, corner - 1]] - origin, nodes[cells[:, corner]] - origin
+        doubled = np.where(cells[:, corner] >= 0, a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0], 0.0)
+        doubled_area += doubled
+        moment += doubled[:, None] * (a + b)
+    return doubled_area / 2, origin + moment / (3 * np.where(doubled_area == 0, 1, doubled_area)[:, None])
+
+
+def containing(nodes: Floats, cells: Indices, point: Floats) -> Mask:
+    """Which of `cells` hold `point`, their outlines included."""
+    sides = sides_of(cells)
+    a, b = nodes[sides.start] - point, nodes[sides.end] - point
+    cross = a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
+    # A millionth of the side's length: a point typed on an edge misses it by rounding alone.
+    slack = 1e-6 * ((b - a) ** 2).sum(axis=1)
+    touches = (np.abs(cross) <= slack) & ((a * b).sum(axis=1) <= slack)
+    crosses_ray = ((a[:, 1] > 0) != (b[:, 1] > 0)) & ((cross > 0) == (b[:, 1] > 0))
+    crossings = np.bincount(sides.cell[crosses_ray], minlength=len(cells))
+    inside: Mask = (crossings % 2 == 1) | (np.bincount(sides.cell[touches], minlength=len(cells)) > 0)
+    return inside

@@ -1,0 +1,185 @@
+"""Fields over time, whichever engine or file they came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from thalweg.errors import ConfigError, listing
+from thalweg.model.arrays import Floats, Mask
+from thalweg.model.mesh import Mesh
+from thalweg.units import GRAVITY, WATER_DENSITY, Dimension, Quantity, UnitSystem
+
+VARIABLES: dict[str, Dimension] = {
+    "wse": "length",
+    "depth": "length",
+    "speed": "speed",
+    "velocity_x": "speed",
+    "velocity_y": "speed",
+    "froude": "ratio",
+    "shear": "stress",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Every cell at one time, in SI. Where dry, `wse` is NaN and the rest are 0."""
+
+    wse: Floats
+    depth: Floats
+    velocity: Floats  # (cells, 2)
+
+    @classmethod
+    def at_level(cls, mesh: Mesh, level: float | Floats, velocity: Floats | None = None) -> Self:
+        wet = level > mesh.bed
+        moving = np.zeros((mesh.cell_count, 2)) if velocity is None else np.where(wet[:, None], velocity, 0.0)
+        return cls(np.where(wet, level, np.nan), np.where(wet, level - mesh.bed, 0.0), moving)
+
+    @property
+    def wet(self) -> Mask:
+        return self.depth > 0
+
+    @property
+    def velocity_x(self) -> Floats:
+        return self.velocity[:, 0]
+
+    @property
+    def velocity_y(self) -> Floats:
+        return self.velocity[:, 1]
+
+    @property
+    def speed(self) -> Floats:
+        return np.hypot(self.velocity_x, self.velocity_y)
+
+    @property
+    def froude(self) -> Floats:
+        return self.speed / np.sqrt(GRAVITY * np.where(self.wet, self.depth, 1.0))
+
+    def shear(self, manning_n: Floats) -> Floats:
+        """Bed shear stress by Manning's law."""
+        return (
+            WATER_DENSITY
+            * GRAVITY
+            * (manning_n * self.speed) ** 2
+            / np.cbrt(np.where(self.wet, self.depth, 1))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """Each cell's maxima, in SI. Where never wet, `wse` and `time` are NaN and the rest are 0."""
+
+    wse: Floats
+    depth: Floats
+    speed: Floats
+    time: Floats  # of the peak level
+
+
+@dataclass(frozen=True, eq=False)
+class Monitor:
+    """Time series in SI: wse, depth, velocity_x and velocity_y at a point; discharge and wse on a line."""
+
+    kind: Literal["point", "line", "boundary"]  # a boundary's discharge is positive into the mesh
+    id: int
+    times: Floats
+    series: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """What the engine says of its own run."""
+
+    steps: int
+    solve_time: float  # s, without reading, compiling or writing
+    volume_error: float  # % of all the water that was there or came in
+    settled: bool
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The water at one point, in the project's units. Only a wet point has values."""
+
+    state: Literal["wet", "dry", "outside"]
+    bed: Quantity | None = None
+    wse: Quantity | None = None
+    depth: Quantity | None = None
+    speed: Quantity | None = None
+    velocity_x: Quantity | None = None
+    velocity_y: Quantity | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Frames are read when asked for, and no file stays open between reads."""
+
+    mesh: Mesh
+    times: Floats  # s
+    read_frame: Callable[[int], Frame]
+    engine: str  # who computed it, in words
+    units: UnitSystem = UnitSystem.SI
+    name: str = ""
+    path: Path | None = None
+    manning_n: Floats | None = None
+    read_peaks: Callable[[], Peaks] | None = None  # where the engine tracked them at every step
+    monitors: tuple[Monitor, ...] = ()
+    run: RunRecord | None = None
+
+    def frame(self, index: int = -1) -> Frame:
+        count = len(self.times)
+        if not -count <= index < count:
+            raise ConfigError(f"there is no stored time {index}; the result has {count}, counted from 0")
+        return self.read_frame(index % count)
+
+    def field(self, variable: str, index: int = -1) -> Floats:
+        """One of `VARIABLES` in every cell, in SI."""
+        if variable not in VARIABLES:
+            raise ConfigError(f"there is no variable {variable!r}; choose from {listing(VARIABLES)}")
+        if variable != "shear":
+            values: Floats = getattr(self.frame(index), variable)
+            return values
+        if self.manning_n is None:
+            raise ConfigError(
+                "shear needs Manning's n, which this result does not hold; open it with its case"
+            )
+        return self.frame(index).shear(self.manning_n)
+
+    @cached_property
+    def peaks(self) -> Peaks:
+        """Maxima over every step where the result tracks that, else over the stored times."""
+        if self.read_peaks:
+            return self.read_peaks()
+        wse, when = np.full((2, self.mesh.cell_count), np.nan)
+        depth, speed = np.zeros((2, self.mesh.cell_count))
+        for index, time in enumerate(self.times):
+            frame = self.frame(index)
+            when[frame.depth > depth] = time
+            wse, depth, speed = (
+                np.fmax(wse, frame.wse),
+                np.fmax(depth, frame.depth),
+                np.fmax(speed, frame.speed),
+            )
+        return Peaks(wse, depth, speed, when)
+
+    def probe(self, x: float, y: float, index: int = -1) -> Probe:
+        """The water in the cell that holds a point, given in the project's coordinates."""
+        cell = self.mesh.cell_at(x * self.mesh.unit_size, y * self.mesh.unit_size)
+        if cell is None:
+            return Probe("outside")
+        frame = self.frame(index)
+        bed = self.units.quantity(self.mesh.bed[cell], "length")
+        if not frame.wet[cell]:
+            return Probe("dry", bed)
+        names = ("wse", "depth", "speed", "velocity_x", "velocity_y")
+        values = {name: self.units.quantity(getattr(frame, name)[cell], VARIABLES[name]) for name in names}
+        return Probe("wet", bed, **values)
+
+    def monitor(self, kind: str, id: int) -> Monitor:
+        for monitor in self.monitors:
+            if (monitor.kind, monitor.id) == (kind, id):
+                return monitor
+        choices = listing(f"{monitor.kind} {monitor.id}" for monitor in self.monitors)
+        raise ConfigError(f"there is no series for {kind} {id}; choose from {choices}")

@@ -1,0 +1,52 @@
+"""The one shape of every reply."""
+
+import hashlib
+import uuid
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from thalweg.errors import ThalwegError
+from thalweg.units import Quantity
+
+Status = Literal["succeeded", "failed", "pending", "running", "cancelled", "needs_approval"]
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Artifact(BaseModel):
+    """A file that a call made. Its path is relative to the workspace when it lies inside."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    kind: str
+    path: str
+    bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, kind: str, path: Path, workspace: Path) -> Self:
+        path, workspace = path.resolve(), workspace.resolve()
+        shown = path.relative_to(workspace) if path.is_relative_to(workspace) else path
+        return cls(kind=kind, path=shown.as_posix(), bytes=path.stat().st_size, sha256=sha256_of(path))
+
+
+class Outcome(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    status: Status
+    error_code: str | None = None
+    message: str
+    trace_id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    job_id: str | None = None
+    artifacts: list[Artifact] = []
+    metrics: dict[str, Quantity] = {}
+    result: dict[str, Any] = {}
+
+    @classmethod
+    def failure(cls, error: ThalwegError) -> Self:
+        return cls(status="failed", error_code=error.code, message=str(error))

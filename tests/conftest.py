@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+DATA = Path(os.environ.get("THALWEG_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def need(present, what):
+    """Skip on a user's machine; in CI nothing may be absent."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of other people's real models. It is read-only."""
+    need(DATA.is_dir(), "the real models in ../shared/data (or THALWEG_TEST_DATA)")
+    return DATA
