@@ -1,0 +1,315 @@
+"""Thalweg's result file: UGRID 1.0 in NetCDF-4, laid out so that QGIS and xugrid open it.
+
+Coordinates are in the mesh's unit and values in the case's unit system, all in double precision.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import h5netcdf
+import h5py
+import numpy as np
+
+from thalweg.errors import ConfigError, FormatError
+from thalweg.formats.staging import StagedFile, writing_to
+from thalweg.model import VARIABLES, Frame, Mesh, Monitor, Peaks, RunRecord, Solution
+from thalweg.model.arrays import Floats
+from thalweg.units import Dimension, UnitSystem, size_of
+
+FORMAT_VERSION = 1
+
+# QGIS takes times as hours unless their unit names a date, so the model's clock gets a nominal one.
+_TIME_UNITS = "seconds since 2000-01-01 00:00:00"
+_CRS = "projected_coordinate_system"  # the name under which QGIS looks for it
+_SERIES: dict[str, Dimension] = {**VARIABLES, "discharge": "discharge"}
+
+
+class _Variable(NamedTuple):
+    dimension: Dimension
+    long_name: str
+
+
+# QGIS joins two variables into a vector by the words ", x-component" and ", y-component".
+_FRAME = {
+    "wse": _Variable("length", "water level"),
+    "depth": _Variable("length", "water depth"),
+    "velocity_x": _Variable("speed", "velocity, x-component"),
+    "velocity_y": _Variable("speed", "velocity, y-component"),
+}
+_PEAKS = {
+    "wse": _Variable("length", "peak water level"),
+    "depth": _Variable("length", "peak water depth"),
+    "speed": _Variable("speed", "peak speed"),
+    "time": _Variable("time", "time of peak water level"),
+}
+
+
+class UgridWriter:
+    """Streams frames to a draft, which becomes `path` at `finish`. Leaving the block sooner removes it."""
+
+    def __init__(
+        self,
+        path: Path | str,
+        mesh: Mesh,
+        *,
+        name: str,
+        engine: str,
+        units: UnitSystem,
+        manning_n: Floats | None = None,
+    ) -> None:
+        self._path, self._mesh, self._units, self._manning_n = Path(path), mesh, units, manning_n
+        self._description = {"title": name, "source": engine, "unit_system": units.value}
+        # A call into HDF5 costs more than a small mesh's frame does, so those go in blocks.
+        block = min(64, max(1, 16_384 // mesh.cell_count))
+        self._block = np.empty((len(_FRAME), block, mesh.cell_count))
+        self._times: list[float] = []
+        self._written = 0
+
+    def __enter__(self) -> Self:
+        self._staged = StagedFile(self._path)
+        self._open_files = ExitStack()
+        try:
+            with writing_to(self._path):
+                self._hdf5 = self._open_files.enter_context(_create_unbuffered(self._staged.draft))
+                self._file = self._open_files.enter_context(h5netcdf.File(self._hdf5, "w"))
+                self._write_header()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Closing a draft that met a full disk fails again, and the first error says more.
+        with suppress(OSError, RuntimeError):
+            self._open_files.close()
+        self._staged.discard()
+
+    def append(self, time: float, frame: Frame) -> None:
+        row = len(self._times) - self._written
+        for block, (name, variable) in zip(self._block, _FRAME.items(), strict=True):
+            np.divide(getattr(frame, name), self._units.size(variable.dimension), out=block[row])
+        self._times.append(time)
+        if row + 1 == self._block.shape[1]:
+            with writing_to(self._path):
+                self._write_block()
+
+    def finish(
+        self, peaks: Peaks | None = None, monitors: Iterable[Monitor] = (), run: RunRecord | None = None
+    ) -> None:
+        if not self._times:
+            raise ConfigError("a result needs at least one stored time")
+        with writing_to(self._path):
+            self._write_block()
+            if peaks:
+                for name, variable in _PEAKS.items():
+                    self._add_on_faces(f"peak_{name}", variable, getattr(peaks, name))
+            for monitor in monitors:
+                self._write_monitor(monitor)
+            if run:
+                _describe(self._file, run_record=json.dumps(asdict(run), default=np.generic.item))
+            self._open_files.close()
+        self._staged.publish()
+
+    def _write_header(self) -> None:
+        file = self._file
+        _describe(file, Conventions="CF-1.8 UGRID-1.0", thalweg_format=FORMAT_VERSION, **self._description)
+        _write_mesh(file, self._mesh, self._units)
+        self._add_on_faces("bed", _Variable("length", "bed level of the cell"), self._mesh.bed)
+        if self._manning_n is not None:
+            self._add_on_faces("manning_n", _Variable("ratio", "Manning's n"), self._manning_n)
+        _add_time(file, None)
+        for name, variable in _FRAME.items():
+            self._add_on_faces(name, variable, None)
+
+    def _add_on_faces(self, name: str, variable: _Variable, values: Floats | None) -> None:
+        """Add a variable with these SI values, or with none yet and a time dimension."""
+        layout: dict[str, Any]
+        if values is None:
+            layout = {"dimensions": ("time", "face"), "chunks": self._block.shape[1:]}
+        else:
+            layout = {"dimensions": ("face",), "data": values / self._units.size(variable.dimension)}
+        _describe(
+            self._file.create_variable(name, dtype="f8", fillvalue=np.nan, **layout),
+            long_name=variable.long_name,
+            units=self._units.unit(variable.dimension),
+            mesh="mesh",
+            location="face",
+        )
+
+    def _write_block(self) -> None:
+        start, end = self._written, len(self._times)
+        columns = [self._times[start:], *self._block[:, : end - start]]
+        for name, values in zip(("time", *_FRAME), columns, strict=True):
+            dataset = self._hdf5[name]
+            dataset.resize(end, axis=0)
+            dataset[start:] = values
+        self._written = end
+
+    def _write_monitor(self, monitor: Monitor) -> None:
+        group = self._file.create_group(f"{monitor.kind}_{monitor.id}")
+        _add_time(group, monitor.times)
+        for name, values in monitor.series.items():
+            stored = group.create_variable(name, ("time",), data=values / self._units.size(_SERIES[name]))
+            _describe(stored, units=self._units.unit(_SERIES[name]))
+
+
+def _create_unbuffered(path: Path) -> Any:
+    """A full disk must fail the write that meets it: HDF5 crashes if a buffer fails as its dataset closes."""
+    access, creation = h5py.h5p.create(h5py.h5p.FILE_ACCESS), h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    access.set_sieve_buf_size(0)
+    access.set_cache(0, 0, 0, 1.0)
+    access.set_libver_bounds(h5py.h5f.LIBVER_V18, h5py.h5f.LIBVER_V18)
+    ordered = h5py.h5p.CRT_ORDER_TRACKED | h5py.h5p.CRT_ORDER_INDEXED  # NetCDF-4 requires it
+    creation.set_link_creation_order(ordered)
+    creation.set_attr_creation_order(ordered)
+    return h5py.File(h5py.h5f.create(os.fsencode(path), h5py.h5f.ACC_EXCL, fapl=access, fcpl=creation))
+
+
+def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:
+    file.dimensions = {"node": len(mesh.nodes), "face": mesh.cell_count, "corner": mesh.cells.shape[1]}
+    _describe(
+        file.create_variable("mesh", (), "i4"),
+        cf_role="mesh_topology",
+        topology_dimension=2,
+        node_coordinates="node_x node_y",
+        face_node_connectivity="face_nodes",
+        face_dimension="face",
+    )
+    for axis, values in zip("xy", mesh.nodes.T, strict=True):
+        stored = file.create_variable(f"node_{axis}", ("node",), data=values / mesh.unit_size)
+        _describe(stored, standard_name=f"projection_{axis}_coordinate", units=mesh.unit)
+    stored = file.create_variable("face_nodes", ("face", "corner"), "i4", data=mesh.cells, fillvalue=-1)
+    _describe(stored, cf_role="face_node_connectivity", start_index=0)
+    if mesh.node_bed is not None:
+        # QGIS takes the node variable with the standard name "altitude" as the mesh's own elevation.
+        _describe(
+            file.create_variable("node_bed", ("node",), data=mesh.node_bed / units.size("length")),
+            standard_name="altitude",
+            long_name="bed level of the node",
+            units=units.unit("length"),
+            mesh="mesh",
+            location="node",
+        )
+    if mesh.crs:
+        _describe(file.create_variable(_CRS, (), "i4"), wkt=mesh.crs, crs_wkt=mesh.crs)
+
+
+def _add_time(group: Any, times: Floats | None) -> None:
+    """Add a time dimension with these values, or an unlimited one."""
+    group.dimensions["time"] = None if times is None else len(times)
+    stored = group.create_variable("time", ("time",), "f8", data=times)
+    _describe(stored, standard_name="time", units=_TIME_UNITS, comment="Model time; the date is nominal.")
+
+
+def _describe(target: Any, **attributes: str | int) -> None:
+    # QGIS reads only NetCDF's fixed-length text, and plain `str` would be stored as variable-length.
+    for key, value in attributes.items():
+        if isinstance(value, str):
+            text = value.encode(errors="replace")
+            target.attrs[key] = np.array(text, dtype=h5py.string_dtype(length=max(1, len(text))))
+        else:
+            target.attrs[key] = np.int32(value)
+
+
+def write_ugrid(solution: Solution, path: Path | str) -> None:
+    """Save any solution as a result file, which needs no project beside it."""
+    with UgridWriter(
+        path,
+        solution.mesh,
+        name=solution.name,
+        engine=solution.engine,
+        units=solution.units,
+        manning_n=solution.manning_n,
+    ) as writer:
+        for index, time in enumerate(solution.times):
+            writer.append(time, solution.frame(index))
+        writer.finish(solution.peaks if solution.read_peaks else None, solution.monitors, solution.run)
+
+
+def read_solution(path: Path | str) -> Solution:
+    """Open a result file. Frames and peaks are read when they are asked for."""
+    path = Path(path).absolute()
+    with _reading(path) as file:
+        units = UnitSystem(_text(file, "unit_system"))
+        return Solution(
+            mesh=_read_mesh(file, units),
+            times=file["time"][:],
+            read_frame=partial(_read_frame, path, units),
+            engine=_text(file, "source"),
+            units=units,
+            name=_text(file, "title"),
+            path=path,
+            manning_n=file["manning_n"][:] if "manning_n" in file else None,
+            read_peaks=partial(_read_peaks, path, units) if "peak_wse" in file else None,
+            monitors=tuple(
+                _read_monitor(name, item, units)
+                for name, item in file.items()
+                if isinstance(item, h5py.Group)
+            ),
+            run=_read_run(file) if "run_record" in file.attrs else None,
+        )
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[Any]:
+    if not path.is_file():
+        raise FormatError("there is no such file", path)
+    try:
+        with h5py.File(path, "r") as file:
+            version = np.ravel(file.attrs.get("thalweg_format", 0))[0]
+            if not version:
+                raise FormatError("Thalweg did not write this file, and reads no other NetCDF result", path)
+            if version > FORMAT_VERSION:
+                cause = f"it has result format {version}, and this Thalweg reads up to {FORMAT_VERSION}"
+                raise FormatError(f"{cause}; upgrade Thalweg", path)
+            yield file
+    except (OSError, RuntimeError, LookupError, ValueError, TypeError) as error:
+        raise FormatError(f"this is not a Thalweg result, or it is damaged ({error})", path) from error
+
+
+def _text(source: Any, key: str) -> str:
+    value = source.attrs[key]
+    return "" if isinstance(value, h5py.Empty) else bytes(value).decode()
+
+
+def _read_mesh(file: Any, units: UnitSystem) -> Mesh:
+    unit, size = _text(file["node_x"], "units"), units.size("length")
+    return Mesh(
+        nodes=np.column_stack([file["node_x"][:], file["node_y"][:]]) * size_of(unit, "length"),
+        cells=file["face_nodes"][:],
+        bed=file["bed"][:] * size,
+        node_bed=file["node_bed"][:] * size if "node_bed" in file else None,
+        unit=unit,
+        crs=_text(file[_CRS], "wkt") if _CRS in file else None,
+    )
+
+
+def _read_frame(path: Path, units: UnitSystem, index: int) -> Frame:
+    with _reading(path) as file:
+        wse, depth, *velocity = (file[name][index] * units.size(of.dimension) for name, of in _FRAME.items())
+    return Frame(wse, depth, np.column_stack(velocity))
+
+
+def _read_peaks(path: Path, units: UnitSystem) -> Peaks:
+    with _reading(path) as file:
+        return Peaks(
+            **{name: file[f"peak_{name}"][:] * units.size(of.dimension) for name, of in _PEAKS.items()}
+        )
+
+
+def _read_monitor(name: str, group: Any, units: UnitSystem) -> Monitor:
+    kind: Any
+    kind, id = name.split("_")
+    series = {key: group[key][:] * units.size(_SERIES[key]) for key in group if key != "time"}
+    return Monitor(kind, int(id), group["time"][:], series)
+
+
+def _read_run(file: Any) -> RunRecord:
+    fields = json.loads(_text(file, "run_record"))
+    return RunRecord(**fields | {"warnings": tuple(fields["warnings"])})
