@@ -1,0 +1,162 @@
+"""Boundaries and monitor lines: a deck's entries, checked against the mesh's node strings."""
+
+import numpy as np
+
+from thalweg.errors import FormatError, listing
+from thalweg.formats.srh.deck import UNIT_SYSTEMS, BoundaryEntry, Deck
+from thalweg.formats.srh.fields import Field
+from thalweg.formats.srh.geometry import Geometry
+from thalweg.formats.srh.series import read_series
+from thalweg.model import (
+    Boundary,
+    Condition,
+    Curve,
+    ExitLevel,
+    Inflow,
+    MonitorLine,
+    NormalDepth,
+    RatingCurve,
+    Symmetry,
+    Wall,
+)
+from thalweg.model.arrays import Indices
+from thalweg.units import HOUR, UnitSystem
+
+_ROLES = {"INLET-Q": "inlet", "EXIT-H": "exit", "EXIT-ND": "exit", "WALL": "wall", "SYMM": "symmetry"}
+_FEATURES = {
+    "INLET-SC": "a supercritical inlet",
+    "EXIT-EX": "a supercritical exit",
+    "EXIT-Q": "an exit with a given discharge",
+    "LINK": "a link between node strings",
+    "PRESS": "a pressure zone or bridge deck",
+    "WEIR": "a weir",
+    "GATE": "a gate",
+    "CULV": "a culvert",
+    "HY8": "a culvert",
+    "INTERNAL": "an internal source or sink",
+}
+_STRAIGHT_ON = np.cos(np.radians(30))
+
+
+def entries_by_string(deck: Deck, geometry: Geometry) -> dict[int, BoundaryEntry]:
+    if any(entry.string is None for entry in deck.boundaries):
+        if len(deck.boundaries) != len(geometry.strings):
+            raise deck.boundaries[-1].type.error(
+                f"there are {len(deck.boundaries)} boundaries for the {len(geometry.strings)} node strings "
+                f"of {geometry.path.name}; a SIF needs one for each"
+            )
+        return dict(zip(geometry.strings, deck.boundaries, strict=True))
+    return {entry.string: entry for entry in deck.boundaries if entry.string is not None}
+
+
+def read_boundaries(deck: Deck, geometry: Geometry) -> tuple[tuple[Boundary, ...], tuple[MonitorLine, ...]]:
+    """What can't be modelled is left out, and noted in the deck."""
+    boundaries, lines = [], []
+    owners = np.full(len(geometry.mesh.faces.nodes), -1)
+    for id, entry in entries_by_string(deck, geometry).items():
+        if id not in geometry.strings:
+            raise entry.type.error(
+                f"node string {id} is not in {geometry.path.name}, which has {listing(geometry.strings)}"
+            )
+        if entry.kind == "MONITORING":
+            _faces(geometry, id, entry.type)
+            lines.append(MonitorLine(id, geometry.strings[id]))
+        elif entry.kind not in _ROLES:
+            features = (name for word, name in _FEATURES.items() if word in entry.kind)
+            deck.refuse(next(features, "an unknown type of boundary"), entry.type)
+        elif _claim_outline(deck, geometry, id, entry, owners):
+            with (entry.values or [entry.type])[0].blamed():
+                condition = _condition(deck, entry)
+            boundaries.append(Boundary(id, f"{_ROLES[entry.kind]} {id}", geometry.strings[id], condition))
+    for boundary in boundaries:
+        if boundary.id == geometry.unfinished_string:
+            _check_finished(geometry, boundary, owners)
+    return tuple(boundaries), tuple(lines)
+
+
+def _faces(geometry: Geometry, id: int, place: Field) -> Indices:
+    nodes = geometry.strings[id]
+    if len(nodes) < 2:
+        raise place.error(f"node string {id} of {geometry.path.name} needs two nodes or more")
+    faces = geometry.mesh.faces_along(nodes)
+    if (faces < 0).any():
+        one, other = geometry.node_ids[nodes[faces.argmin() :][:2]]
+        raise place.error(
+            f"node string {id} of {geometry.path.name} steps from node {one} to node {other}, "
+            "which no side of a cell joins"
+        )
+    return faces
+
+
+def _claim_outline(deck: Deck, geometry: Geometry, id: int, entry: BoundaryEntry, owners: Indices) -> bool:
+    """Mark the string's faces in `owners`. False for a wall inside the mesh."""
+    faces = _faces(geometry, id, entry.type)
+    if (geometry.mesh.faces.cells[faces, 1] >= 0).any():
+        if entry.kind not in ("WALL", "SYMM"):
+            raise entry.type.error(f"node string {id} is {entry.type}, but leaves the outline of the mesh")
+        deck.refuse("a wall inside the mesh", entry.type)
+        return False
+    if (other := owners[faces].max()) >= 0:
+        raise entry.type.error(f"the boundaries on node strings {other} and {id} overlap")
+    if len(set(faces.tolist())) < len(faces):
+        raise entry.type.error(f"node string {id} runs over the same side twice")
+    owners[faces] = id
+    return True
+
+
+def _check_finished(geometry: Geometry, boundary: Boundary, owners: Indices) -> None:
+    """A node string has no end marker, so one that stops with the file must stop at a natural place."""
+    mesh, (before, last) = geometry.mesh, boundary.nodes[-2:]
+    free = mesh.faces.nodes[(mesh.faces.cells[:, 1] < 0) & (owners < 0)]
+    onward = mesh.nodes[free[(free == last).any(axis=1)]].sum(axis=1) - 2 * mesh.nodes[last]
+    heading = mesh.nodes[last] - mesh.nodes[before]
+    if (onward @ heading > _STRAIGHT_ON * np.hypot(*onward.T) * np.hypot(*heading)).any():
+        raise FormatError(
+            f"the file stops in the middle of a line of node string {boundary.id}, so it may be cut off; "
+            "if the string is whole, end the file with a line break",
+            geometry.path,
+        )
+
+
+def _condition(deck: Deck, entry: BoundaryEntry) -> Condition:
+    if entry.kind in ("WALL", "SYMM"):
+        if entry.values:
+            deck.refuse("a wall with values of its own", entry.values[0])
+        return Wall() if entry.kind == "WALL" else Symmetry()
+    if not entry.values:
+        raise entry.type.error(f"this {entry.type} boundary is given no values")
+    if entry.kind == "EXIT-ND":
+        *before, slope = entry.values
+        if [field.text for field in before] not in ([], ["-1"]):
+            deck.refuse("a normal-depth exit tied to a monitor line, or with further options", slope)
+        return NormalDepth(slope.number("the slope"))
+    if len(entry.values) < 2:
+        raise entry.values[0].error(f"'{entry.values[0]}' needs its unit after it, SI or EN")
+    value, unit, *options = entry.values
+    units = unit.choice("the unit", UNIT_SYSTEMS)
+    if entry.kind == "EXIT-H":
+        return _exit(deck, entry, units)
+    if [option.word[:4] for option in options] not in ([], ["CONV"]):
+        deck.refuse("an inflow that is not shared by conveyance", options[-1])
+    if value.names_file:
+        return Inflow(read_series(value.file()).curve(HOUR, units.size("discharge")))
+    return Inflow(Curve.constant(value.number("the discharge") * units.size("discharge")))
+
+
+def _exit(deck: Deck, entry: BoundaryEntry, units: UnitSystem) -> Condition:
+    value, _, *options = entry.values
+    forms = {option.word for option in options}
+    if forms - {"C", "TS", "RC"}:
+        deck.refuse("an exit with unknown options", options[-1])
+    if entry.keyword:
+        forms.add(entry.keyword.word.removeprefix("EWSPARAMS"))
+    if not value.names_file:
+        if forms & {"TS", "RC"}:
+            raise value.error(f"a level series or rating curve needs the name of a file, not '{value}'")
+        return ExitLevel(Curve.constant(value.number("the exit level") * units.size("length")))
+    series = read_series(value.file())
+    if not (series.is_rating_curve or "RC" in forms):
+        return ExitLevel(series.curve(HOUR, units.size("length")))
+    if "TS" in forms:
+        raise value.error(f"{value} is called both a time series and a rating curve")
+    return RatingCurve(series.curve(units.size("discharge"), units.size("length")))

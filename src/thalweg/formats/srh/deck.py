@@ -1,0 +1,108 @@
+"""What a control file says, in the same shape for .srhhydro and _SIF.dat, and with every value's place."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from thalweg.formats.paths import is_file, locate
+from thalweg.formats.srh.fields import Field, Row
+from thalweg.units import UnitSystem
+
+UNIT_SYSTEMS = {"SI": UnitSystem.SI, "EN": UnitSystem.US}
+UNIT_WORDS = {system: word for word, system in UNIT_SYSTEMS.items()}
+START_WORDS: dict[Literal["dry", "automatic"], str] = {"dry": "DRY", "automatic": "AUTO"}
+
+_TYPE_SPELLINGS = {"SYMMETRY": "SYMM", "MONITOR": "MONITORING"}
+
+
+class Times(NamedTuple):
+    start: Field  # h
+    end: Field  # h
+    step: Field  # s
+
+
+@dataclass
+class BoundaryEntry:
+    string: int | None  # None in a SIF, whose entries follow the order of the mesh's node strings
+    type: Field
+    keyword: Field | None = None  # of the card that holds the values; a SIF has none
+    values: Row = ()
+
+    @property
+    def kind(self) -> str:
+        return _TYPE_SPELLINGS.get(self.type.word, self.type.word)
+
+
+@dataclass
+class Deck:
+    path: Path
+    data: bytes
+    name: str
+    times: Times
+    mesh_file: Field
+    material_file: Field | None = None  # a SIF names none: it is the mesh's namesake
+    monitor_file: Field | None = None
+    monitor_coordinates: Row = ()  # x, y, x, y, ...
+    mesh_unit: Field | None = None
+    steadiness: Field | None = None
+    eddy_coefficient: Field | None = None
+    start: Field | None = None
+    output_unit: Field | None = None
+    output_hours: Row = ()  # an interval, a list of times, or nothing for the end alone
+    roughness: dict[int, Field] = field(default_factory=dict)
+    boundaries: list[BoundaryEntry] = field(default_factory=list)
+    file_names: list[Field] = field(default_factory=list)  # every one, in cards that we model or not
+    unsupported: list[str] = field(default_factory=list)
+
+    @property
+    def material_path(self) -> Path:
+        if self.material_file:
+            return self.material_file.target
+        mesh = self.mesh_file.target
+        return locate(f"{mesh.stem}.srhmat", mesh.parent)
+
+    @property
+    def override_path(self) -> Path | None:
+        """The DIP file, which SRH-2D reads if it is there."""
+        path = locate(f"{self.name}_DIP.dat", self.path.parent)
+        return path if is_file(path) else None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        paths = [
+            self.path,
+            *(name.target for name in self.file_names),
+            self.material_path,
+            self.override_path,
+        ]
+        return tuple(dict.fromkeys(path for path in paths if path))
+
+    def set_start(self, option: Field) -> None:
+        self.start = option
+        if option.word not in START_WORDS.values():
+            features = {"RST": "a start from SRH-2D's restart file", "ZONAL": "a start by zones"}
+            self.refuse(features.get(option.word, "a start from given levels"), option)
+
+    def check_solver(self, solver: Field) -> None:
+        if solver.word != "FLOW":
+            is_sediment = solver.word.startswith(("MOB", "SED"))
+            self.refuse("sediment transport" if is_sediment else "a solver other than FLOW", solver)
+
+    def check_turbulence(self, model: Field) -> None:
+        if not model.word.startswith("PARA"):
+            is_k_epsilon = model.word.replace("-", "").startswith("KE")
+            self.refuse("k-epsilon turbulence" if is_k_epsilon else "another turbulence model", model)
+
+    def refuse(self, feature: str, place: Field) -> None:
+        """Note a feature that the embedded engine must not run without."""
+        self.unsupported.append(unsupported(feature, place, self._line_of(place)))
+
+    def _line_of(self, place: Field) -> str:
+        start = max(self.data.rfind(end, max(place.start - 200, 0), place.start) for end in (b"\n", b"\r"))
+        return " ".join(
+            self.data[start + 1 if start >= 0 else place.start : place.end].decode(errors="replace").split()
+        )
+
+
+def unsupported(feature: str, place: Field, card: str = "") -> str:
+    return f"{feature} ({card[:80] or place}; {place.path.name}, line {place.line})"

@@ -1,0 +1,171 @@
+"""The mesh (.srhgeom) and the material of each of its cells (.srhmat)."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from thalweg.errors import FormatError
+from thalweg.formats.srh.bulk import BulkFile, Lists, places_of
+from thalweg.formats.srh.deck import unsupported
+from thalweg.formats.srh.fields import Field, values_of
+from thalweg.model import Mesh, polygons, validity
+from thalweg.model.arrays import Floats, Indices
+from thalweg.units import size_of
+
+MAX_CORNERS = 16  # SMS and HEC-RAS stop at 8
+GRID_UNITS = {
+    **dict.fromkeys(("METER", "METERS", "METRE", "METRES", "M"), "m"),
+    **dict.fromkeys(("FOOT", "FEET", "FT"), "ft"),
+    "INCH": "in",
+    "MM": "mm",
+    "MILE": "mi",
+    "KM": "km",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """Nodes and cells are in the order of their ids."""
+
+    path: Path
+    mesh: Mesh
+    node_ids: Indices
+    cell_ids: Indices
+    strings: dict[int, Indices]  # in the file's order
+    unfinished_string: int | None  # the string on a last line that has no line break
+    unsupported: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Zones:
+    path: Path
+    names: dict[int, str]  # of every material in the file
+    lines: dict[int, int]  # where the file lists each material that has cells
+    cell_materials: Indices  # ids
+    unsupported: list[str]
+
+
+def read_geometry(path: Path, declared_unit: Field | None) -> Geometry:
+    """`declared_unit` is the control file's own word on the mesh's unit, if it has one."""
+    file = BulkFile(path, ("SRHGEOM", "Name", "GridUnit", "Elem", "Node", "NodeString"))
+    node_ids, points = file.table("Node", "x", "y", "z")
+    order = file.order_by_id("Node", node_ids)
+    unit = _unit(file, declared_unit)
+    node_ids, points = node_ids[order], points[order] * size_of(unit, "length")
+    nodes, node_bed = points[:, :2].copy(), points[:, 2].copy()
+
+    elements = file.lists("Elem")
+    order = file.order_by_id("Elem", elements.ids)
+    cells = validity.counter_clockwise(nodes, _cells(file, elements, node_ids)[order])
+    mesh = Mesh(nodes, cells, cell_bed(nodes, cells, node_bed), node_bed, unit)
+    if fault := validity.first_fault(mesh):
+        card = order[fault.cell]
+        raise file.error(f"Elem {elements.ids[card]} {fault.cause}", "Elem", card)
+
+    strings = file.lists("NodeString")
+    file.order_by_id("NodeString", strings.ids)
+    paths = np.split(_nodes(file, "NodeString", strings, node_ids), np.cumsum(strings.counts))
+    by_id = dict(zip(strings.ids.tolist(), paths, strict=False))
+    unfinished = int(strings.ids[-1]) if file.ends_mid_line and file.last_keyword == "NodeString" else None
+    return Geometry(path, mesh, node_ids, elements.ids[order], by_id, unfinished, _unknown_cards(file))
+
+
+def cell_bed(nodes: Floats, cells: Indices, node_bed: Floats) -> Floats:
+    """SRH-2D's bed: the level at the centroid, on a fan of triangles from the cell's first node."""
+    first = cells[:, 0]
+    x, y = nodes.T
+    px, py = (polygons.areas_and_centroids(nodes, cells)[1] - nodes[first]).T
+    bed, best = node_bed[first], np.full(len(cells), -np.inf)
+    for corner in range(2, cells.shape[1]):
+        a, b = cells[:, corner - 1], cells[:, corner]
+        ax, ay, bx, by = x[a] - x[first], y[a] - y[first], x[b] - x[first], y[b] - y[first]
+        doubled_area = ax * by - ay * bx
+        doubled_area[(b < 0) | (doubled_area <= 0)] = np.nan
+        weight_a, weight_b = (px * by - py * bx) / doubled_area, (ax * py - ay * px) / doubled_area
+        # The least weight is 0 or more only in the triangle that holds the centroid.
+        least = np.minimum(np.minimum(weight_a, weight_b), 1 - weight_a - weight_b)
+        rise = weight_a * (node_bed[a] - node_bed[first]) + weight_b * (node_bed[b] - node_bed[first])
+        bed, best = np.where(least > best, node_bed[first] + rise, bed), np.fmax(best, least)
+    return bed
+
+
+def read_zones(path: Path, geometry: Geometry) -> Zones:
+    file = BulkFile(path, ("SRHMAT", "NMaterials", "MatName", "Material"))
+    zones = file.lists("Material")
+    cells = places_of(zones.members, geometry.cell_ids)
+    if (cells < 0).any():
+        stray = int(cells.argmin())
+        cause = (
+            f"cell {zones.members[stray]} is not in {geometry.path.name}; is one of the files out of date?"
+        )
+        raise file.error(cause, "Material", zones.card_of(stray))
+    wanted = np.repeat(zones.ids, zones.counts)
+    cell_materials = np.full(geometry.mesh.cell_count, -1)
+    cell_materials[cells] = wanted
+    if len(clashes := np.flatnonzero(cell_materials[cells] != wanted)):
+        at = int(clashes[0])
+        cause = f"cell {zones.members[at]} is in both material {wanted[at]} and {cell_materials[cells[at]]}"
+        raise file.error(cause, "Material", zones.card_of(at))
+    if len(bare := geometry.cell_ids[cell_materials < 0]):
+        # SMS's "unassigned" n never reaches SRH-2D's solver, so it can't stand in for them here.
+        cause = f"cell {bare[0]} has no material ({len(bare):,} in all): unassigned, or the file is cut off"
+        raise FormatError(cause, path, file.line_count)
+    names = {id: f"material {id}" if id else "unassigned" for id in zones.ids.tolist()} | _names(file)
+    places = dict(zip(zones.ids.tolist(), file.card_lines("Material"), strict=False))
+    used = {id: places[id] for id in zones.ids[zones.counts > 0].tolist()}
+    return Zones(path, names, used, cell_materials, _unknown_cards(file))
+
+
+def _names(file: BulkFile) -> dict[int, str]:
+    names: dict[int, str] = {}
+    for keyword, *values in file.cards("MatName"):
+        if not values:
+            raise keyword.error("MatName needs an id and a name")
+        if (id := values[0].integer("a material's id")) in names:
+            raise keyword.error(f"material {id} is named twice")
+        names[id] = " ".join(word.text for word in values[1:]) or f"material {id}"
+    return names
+
+
+def _unit(file: BulkFile, declared: Field | None) -> str:
+    claims = [values_of(card, "unit")[0] for card in file.cards("GridUnit")] + (
+        [declared] if declared else []
+    )
+    if not claims:
+        raise FormatError('the mesh has no unit; add a line GridUnit "METER" or GridUnit "FOOT"', file.path)
+    unit = claims[0].choice("the mesh's unit", GRID_UNITS)
+    for claim in claims[1:]:
+        if claim.choice("the mesh's unit", GRID_UNITS) != unit:
+            other = f"{file.path.name}, line {claims[0].line}"
+            raise claim.error(f"the mesh's unit is {claim} here, but {claims[0]} in {other}; make them agree")
+    return unit
+
+
+def _cells(file: BulkFile, elements: Lists, node_ids: Indices) -> Indices:
+    if not len(elements.ids):
+        raise FormatError("there are no Elem cards; the file may be cut off", file.path)
+    if len(misfits := np.flatnonzero((elements.counts < 3) | (elements.counts > MAX_CORNERS))):
+        card = misfits[0]
+        cause = f"Elem {elements.ids[card]} has {elements.counts[card]} nodes, and needs 3 to {MAX_CORNERS}"
+        raise file.error(cause, "Elem", card)
+    real = np.arange(elements.counts.max()) < elements.counts[:, None]
+    cells = np.full(real.shape, -1, dtype=np.int32)
+    cells[real] = _nodes(file, "Elem", elements, node_ids)
+    return cells
+
+
+def _nodes(file: BulkFile, keyword: str, lists: Lists, node_ids: Indices) -> Indices:
+    nodes = places_of(lists.members, node_ids)
+    if (nodes < 0).any():
+        missing = int(nodes.argmin())
+        card, node = lists.card_of(missing), lists.members[missing]
+        hint = "; the file may be cut off" if node > node_ids[-1] else ""
+        raise file.error(
+            f"{keyword} {lists.ids[card]} uses node {node}, which is missing{hint}", keyword, card
+        )
+    return nodes
+
+
+def _unknown_cards(file: BulkFile) -> list[str]:
+    return [unsupported("an unknown card", card[0]) for card in file.unknown]

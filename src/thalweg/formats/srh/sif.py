@@ -1,0 +1,162 @@
+"""The _SIF.dat control file: answers to the pre-processor, each after its prompt on a `//` line."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+from thalweg.errors import FormatError, UnsupportedFeatureError
+from thalweg.formats.srh.deck import BoundaryEntry, Deck, Times
+from thalweg.formats.srh.fields import Field, Row, read_text, rows_of
+
+# The wording differs between versions; the first pattern that a prompt holds gives its topic.
+_TOPICS = {
+    "description": "simulation description",
+    "module": "module selected",
+    "solver": "solver selection",
+    "point count": "npoint",
+    "points": "monitor.point",
+    "steadiness": "steady.or.unsteady",
+    "eddy coefficient": "a_turb",
+    "turbulence model": "turbulence.model",
+    "mesh unit": "mesh.unit",
+    "mesh file": "mesh file_name",
+    "start option": "initial.*condition.*(option|method)",
+    "material count": "number of material",
+    "roughness option": "manning.*(option|method)",
+    "roughness": "manning",
+    "boundary type": "boundary type",
+    "boundary values": "boundary values",
+    "output format": "output.format",
+    "maxima": r"_max\.dat|headers of output",
+    "output times": "intermediate result",
+    "times": "time parameters|tstart",
+}
+_FEATURES = {
+    "special": "special modelling options",
+    "wall.rough": "wall roughness",
+    "pressur": "a pressure zone or bridge deck",
+    "obstruction": "an obstruction",
+    "restart|rst": "a start from SRH-2D's restart file",
+    "sediment": "sediment transport",
+}
+
+
+class _Answer(NamedTuple):
+    prompt: str
+    place: Field
+    rows: list[Row]
+
+    @property
+    def topic(self) -> str:
+        return next((topic for topic, pattern in _TOPICS.items() if re.search(pattern, self.prompt)), "")
+
+    @property
+    def fields(self) -> Row:
+        return tuple(field for row in self.rows for field in row)
+
+
+class _Script:
+    def __init__(self, data: bytes, path: Path) -> None:
+        self.path = path
+        self.answers: list[_Answer] = []
+        for row in rows_of(data, path):
+            if row[0].text.startswith("//"):
+                self.answers.append(_Answer(" ".join(word.text for word in row).lower(), row[0], []))
+            elif self.answers:
+                self.answers[-1].rows.append(row)
+            else:
+                raise row[0].error(
+                    "each answer in a SIF must follow its prompt, on a line that starts with //"
+                )
+        self.by_topic: dict[str, list[_Answer]] = defaultdict(list)
+        for answer in self.answers:
+            self.by_topic[answer.topic].append(answer)
+
+    def optional(self, topic: str) -> Row:
+        answers = self.by_topic[topic]
+        if len(answers) > 1:
+            raise answers[1].place.error(f"the {topic} is already given on line {answers[0].place.line}")
+        return answers[0].fields if answers else ()
+
+    def required(self, topic: str, count: int = 1) -> Row:
+        if not self.by_topic[topic]:
+            raise FormatError(f"the prompt for the {topic} is missing; the file may be cut off", self.path)
+        if len(fields := self.optional(topic)) < count:
+            raise self.by_topic[topic][0].place.error(f"the answer for the {topic} is incomplete")
+        return fields
+
+
+def read_sif(path: Path) -> Deck:
+    data = read_text(path)
+    script = _Script(data, path)
+    deck = Deck(path, data, path.name[: -len("_SIF.dat")], _times(script), script.required("mesh file")[0])
+    if deck.mesh_file.word.endswith(".2DM"):
+        raise UnsupportedFeatureError(
+            f"{path}: a .2dm mesh can't be read; export the project from SMS as .srhgeom"
+        )
+    deck.mesh_unit = script.required("mesh unit")[0]
+    deck.steadiness = script.required("steadiness")[0]
+    deck.eddy_coefficient = next(iter(script.optional("eddy coefficient")), None)
+    deck.output_unit = script.required("output format", 2)[1]
+    deck.output_hours = script.required("output times", 0)
+    deck.monitor_coordinates = _monitor_coordinates(script)
+    deck.set_start(script.required("start option")[0])
+    deck.check_solver(script.required("solver")[0])
+    deck.check_turbulence(script.required("turbulence model")[0])
+    if (module := script.optional("module")) and module[0].word != "RIVER":
+        deck.refuse("a module other than RIVER", module[0])
+    _add_roughness(deck, script)
+    deck.file_names = [deck.mesh_file]
+    for answer in script.answers:
+        _add_other(deck, answer)
+    return deck
+
+
+def _times(script: _Script) -> Times:
+    start, second, third = script.required("times", 3)[:3]
+    if "t_end" in script.by_topic["times"][0].prompt:
+        return Times(start, second, third)
+    # Older versions ask for the step and then a duration, which is the end only from a start of 0.
+    if start.number("the start time") != 0:
+        raise start.error("a SIF with this older time prompt can be read only if it starts at 0")
+    return Times(start, third, second)
+
+
+def _monitor_coordinates(script: _Script) -> Row:
+    fields = script.optional("point count") + tuple(
+        field for answer in script.by_topic["points"] for field in answer.fields
+    )
+    if fields and len(fields) - 1 != 2 * fields[0].integer("the number of monitor points"):
+        raise fields[0].error(
+            f"{fields[0]} monitor points need an x and a y each, but {len(fields) - 1} values follow"
+        )
+    return fields[1:]
+
+
+def _add_roughness(deck: Deck, script: _Script) -> None:
+    option, *extras = script.required("roughness option")
+    if option.word not in ("VARY", "SPATIAL") or (extras and extras[0].word != "NONE"):
+        deck.refuse("roughness that is not one n for each material", (option, *extras)[-1])
+    count = script.required("material count")[0]
+    values = [field for answer in script.by_topic["roughness"] for field in answer.fields]
+    if len(values) != count.integer("the number of materials"):
+        raise count.error(f"{count} materials need one n each, but {len(values)} follow")
+    deck.roughness = dict(enumerate(values, 1))
+
+
+def _add_other(deck: Deck, answer: _Answer) -> None:
+    topic, fields = answer.topic, answer.fields
+    if topic not in ("description", "mesh file", "output format"):
+        deck.file_names += [field for field in fields if field.names_file]
+    if topic == "boundary type":
+        if not fields:
+            raise answer.place.error("the boundary type is missing")
+        deck.boundaries.append(BoundaryEntry(None, fields[0], values=fields[1:]))
+    elif topic == "boundary values":
+        if not deck.boundaries or deck.boundaries[-1].values:
+            raise answer.place.error("these boundary values follow no boundary type")
+        deck.boundaries[-1].values = fields
+    elif not topic and any(field.word not in ("0", "NO") for field in fields):
+        features = (name for pattern, name in _FEATURES.items() if re.search(pattern, answer.prompt))
+        deck.refuse(next(features, f"an answer to the unknown prompt '{answer.prompt[:80]}'"), fields[0])
