@@ -1,5 +1,18 @@
 """SRH-2D's projects and results."""
 
+from thalweg.formats.srh.geometry import at_centroids
 from thalweg.formats.srh.reader import is_control_file, named_files, read_case
+from thalweg.formats.srh.results import find_case, is_result_file, read_solution, write_xmdfc
+from thalweg.formats.srh.writer import write_project
 
-__all__ = ["is_control_file", "named_files", "read_case"]
+__all__ = [
+    "at_centroids",
+    "find_case",
+    "is_control_file",
+    "is_result_file",
+    "named_files",
+    "read_case",
+    "read_solution",
+    "write_project",
+    "write_xmdfc",
+]

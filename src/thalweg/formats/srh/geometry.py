@@ -58,7 +58,7 @@ def read_geometry(path: Path, declared_unit: Field | None) -> Geometry:
     elements = file.lists("Elem")
     order = file.order_by_id("Elem", elements.ids)
     cells = validity.counter_clockwise(nodes, _cells(file, elements, node_ids)[order])
-    mesh = Mesh(nodes, cells, cell_bed(nodes, cells, node_bed), node_bed, unit)
+    mesh = Mesh(nodes, cells, at_centroids(nodes, cells, node_bed), node_bed, unit)
     if fault := validity.first_fault(mesh):
         card = order[fault.cell]
         raise file.error(f"Elem {elements.ids[card]} {fault.cause}", "Elem", card)
@@ -71,12 +71,12 @@ def read_geometry(path: Path, declared_unit: Field | None) -> Geometry:
     return Geometry(path, mesh, node_ids, elements.ids[order], by_id, unfinished, _unknown_cards(file))
 
 
-def cell_bed(nodes: Floats, cells: Indices, node_bed: Floats) -> Floats:
-    """SRH-2D's bed: the level at the centroid, on a fan of triangles from the cell's first node."""
+def at_centroids(nodes: Floats, cells: Indices, values: Floats) -> Floats:
+    """Node values at each centroid, on a fan of triangles from the first node: SRH-2D's rule for the bed."""
     first = cells[:, 0]
     x, y = nodes.T
     px, py = (polygons.areas_and_centroids(nodes, cells)[1] - nodes[first]).T
-    bed, best = node_bed[first], np.full(len(cells), -np.inf)
+    result, best = values[first], np.full(len(cells), -np.inf)
     for corner in range(2, cells.shape[1]):
         a, b = cells[:, corner - 1], cells[:, corner]
         ax, ay, bx, by = x[a] - x[first], y[a] - y[first], x[b] - x[first], y[b] - y[first]
@@ -85,9 +85,9 @@ def cell_bed(nodes: Floats, cells: Indices, node_bed: Floats) -> Floats:
         weight_a, weight_b = (px * by - py * bx) / doubled_area, (ax * py - ay * px) / doubled_area
         # The least weight is 0 or more only in the triangle that holds the centroid.
         least = np.minimum(np.minimum(weight_a, weight_b), 1 - weight_a - weight_b)
-        rise = weight_a * (node_bed[a] - node_bed[first]) + weight_b * (node_bed[b] - node_bed[first])
-        bed, best = np.where(least > best, node_bed[first] + rise, bed), np.fmax(best, least)
-    return bed
+        rise = weight_a * (values[a] - values[first]) + weight_b * (values[b] - values[first])
+        result, best = np.where(least > best, values[first] + rise, result), np.fmax(best, least)
+    return result
 
 
 def read_zones(path: Path, geometry: Geometry) -> Zones:

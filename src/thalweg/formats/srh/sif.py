@@ -38,6 +38,7 @@ _FEATURES = {
     "pressur": "a pressure zone or bridge deck",
     "obstruction": "an obstruction",
     "restart|rst": "a start from SRH-2D's restart file",
+    "initial condition": "a start by zones",
     "sediment": "sediment transport",
 }
 
@@ -99,7 +100,7 @@ def read_sif(path: Path) -> Deck:
     deck.steadiness = script.required("steadiness")[0]
     deck.eddy_coefficient = next(iter(script.optional("eddy coefficient")), None)
     deck.output_unit = script.required("output format", 2)[1]
-    deck.output_hours = script.required("output times", 0)
+    deck.output_hours = tuple(time for time in script.required("output times", 0) if time.word != "EMPTY")
     deck.monitor_coordinates = _monitor_coordinates(script)
     deck.set_start(script.required("start option")[0])
     deck.check_solver(script.required("solver")[0])

@@ -1,0 +1,128 @@
+"""A whole project, written from a case that did not come from one."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from thalweg.errors import UnsupportedFeatureError, listing
+from thalweg.formats.srh.deck import START_WORDS, UNIT_WORDS
+from thalweg.formats.srh.patch import Contents
+from thalweg.formats.srh.spelling import number, spell
+from thalweg.model import Case, Settings
+from thalweg.model.arrays import Indices
+from thalweg.units import FOOT, HOUR
+
+_IDS_TO_A_LINE = 10
+
+
+def composed(case: Case) -> Contents:
+    if obstacles := list(_obstacles(case)):
+        raise UnsupportedFeatureError(f"a new SRH-2D project can't hold {listing(obstacles)}")
+    stem = re.sub(r"[^\w-]+", "_", case.name, flags=re.ASCII).strip("_")[:64] or "case"
+    size = FOOT if case.mesh.unit == "ft" else 1.0
+    strings = _from_one([*(each.id for each in case.boundaries), *(each.id for each in case.monitor_lines)])
+    materials = _from_one([material.id for material in case.materials])
+    files = {
+        f"{stem}.srhgeom": _text(_geometry(case, stem, size, strings)),
+        f"{stem}.srhmat": _text(_zones(case, materials)),
+    }
+    cards = [*_settings(case, stem), f'Grid "{stem}.srhgeom"', f'HydroMat "{stem}.srhmat"']
+    if case.monitor_points:
+        files[f"{stem}.srhmpoint"] = _text(_monitor_points(case, size))
+        cards.append(f'MonitorPtFile "{stem}.srhmpoint"')
+    cards += [
+        f"OutputFormat XMDFC {UNIT_WORDS[case.units]}",
+        "OutputOption 1",
+        f"OutputInterval {number(case.settings.output_interval / HOUR)}",
+        f"ManningsN 0 {number(case.materials[0].manning_n)}",  # SMS's "unassigned", which no cell uses
+    ]
+    by_id = sorted(zip(materials, (material.manning_n for material in case.materials), strict=True))
+    cards += [f"ManningsN {id} {number(n)}" for id, n in by_id]
+    types, values = dict.fromkeys(strings, "MONITORING"), []
+    for id, boundary in zip(strings, case.boundaries, strict=False):
+        spelling = spell(boundary.condition, case.units, f'"{stem}_{id}.xys"')
+        types[id] = spelling.type
+        if spelling.values:
+            values.append(f"{spelling.keyword} {id} {' '.join(spelling.values)}")
+        if spelling.series:
+            files[f"{stem}_{id}.xys"] = spelling.series.encode()
+    cards += [f"BC {id} {types[id]}" for id in sorted(types)]
+    return {**files, f"{stem}.srhhydro": _text([*cards, *values])}
+
+
+def _obstacles(case: Case) -> Iterator[str]:
+    yield from case.unsupported
+    if case.mesh.node_bed is None:
+        yield "a mesh that has no bed level at its nodes"
+    if not isinstance(case.start, str):
+        yield "a start from given water levels"
+    if case.settings.drying_depth != Settings.drying_depth:
+        yield "a drying depth other than SRH-2D's 1 mm"
+
+
+def _from_one(ids: list[int]) -> list[int]:
+    """SRH-2D's pre-processor takes materials and node strings by position, so ids must run 1, 2, 3."""
+    in_order = list(range(1, len(ids) + 1))
+    return ids if sorted(ids) == in_order else in_order
+
+
+def _settings(case: Case, stem: str) -> list[str]:
+    settings = case.settings
+    # Without a step of the case's own: the time that water at 1 m/s takes to cross a typical cell.
+    step = settings.source_step or float(f"{min(np.sqrt(np.median(case.mesh.areas)), 10):.1g}")
+    return [
+        "SRHHYDRO 30",
+        f'Case "{stem}"',
+        f"Description {_quoted(case.name)}",
+        "RunType FLOW",
+        "ModelTemp OFF",
+        f"UnsteadyOutput {'STEADY' if settings.steady else 'UNSTEADY'}",
+        f"SimTime {number(settings.start_time / HOUR)} {number(step)} {number(settings.end_time / HOUR)}",
+        "TurbulenceModel PARABOLIC",
+        f"ParabolicTurbulence {number(settings.eddy_coefficient)}",
+        f"InitCondOption {START_WORDS['automatic' if case.start == 'automatic' else 'dry']}",
+    ]
+
+
+def _geometry(case: Case, stem: str, size: float, strings: Sequence[int]) -> Iterator[str]:
+    mesh = case.mesh
+    yield from ("SRHGEOM 30", f'Name "{stem}"', "", f'GridUnit "{"FOOT" if size == FOOT else "METER"}"')
+    for id, corners in enumerate(mesh.cells + 1, 1):
+        yield f"Elem {id} {' '.join(str(node) for node in corners.tolist() if node)}"
+    for id, point in enumerate(np.column_stack([mesh.nodes, np.asarray(mesh.node_bed)]) / size, 1):
+        yield "Node {} {:.14g} {:.14g} {:.14g}".format(id, *point.tolist())
+    paths = [*(each.nodes for each in case.boundaries), *(each.nodes for each in case.monitor_lines)]
+    for id, nodes in sorted(zip(strings, paths, strict=True), key=lambda string: string[0]):
+        yield _long_card("NodeString", id, nodes)
+
+
+def _zones(case: Case, ids: Sequence[int]) -> Iterator[str]:
+    yield from ("SRHMAT 30", f"NMaterials {len(ids) + 1}")
+    places = np.argsort(ids)
+    for place in places:
+        yield f"MatName {ids[place]} {_quoted(case.materials[place].name)}"
+    for place in places:
+        if len(cells := np.flatnonzero(case.cell_materials == place)):
+            yield _long_card("Material", ids[place], cells)
+
+
+def _monitor_points(case: Case, size: float) -> Iterator[str]:
+    yield from ("SRHMON 30", f"NUMMONITORPTS {len(case.monitor_points)}")
+    for point in case.monitor_points:
+        yield f"monitorpt {point.id} {number(point.x / size)} {number(point.y / size)}"
+
+
+def _long_card(keyword: str, id: int, indices: Indices) -> str:
+    words = [str(index + 1) for index in indices.tolist()]
+    lines = (" ".join(words[at : at + _IDS_TO_A_LINE]) for at in range(0, len(words), _IDS_TO_A_LINE))
+    return f"{keyword} {id} " + "\n ".join(lines)
+
+
+def _quoted(text: str) -> str:
+    """On one line and with no quote inside, so that a name can never become a card."""
+    return '"' + re.sub(r"[\s\x00-\x1f]+", " ", text).replace('"', "'") + '"'
+
+
+def _text(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode(errors="replace")

@@ -1,0 +1,52 @@
+"""How values are spelled in the files that we write."""
+
+from typing import NamedTuple, assert_never
+
+from thalweg.formats.srh.deck import UNIT_WORDS
+from thalweg.model import Condition, Curve, ExitLevel, Inflow, NormalDepth, RatingCurve, Symmetry, Wall
+from thalweg.units import HOUR, UnitSystem
+
+
+class Spelling(NamedTuple):
+    """One boundary condition."""
+
+    type: str
+    keyword: str = ""  # of the card that holds the values
+    values: tuple[str, ...] = ()
+    series: str = ""  # the text of the file that the first value names, if it names one
+
+
+def number(value: float) -> str:
+    """With two digits fewer than a double holds, so that a trip through SI leaves 18000 as 18000."""
+    return repr(float(f"{value:.14g}"))
+
+
+def spell(condition: Condition, units: UnitSystem, series_name: str) -> Spelling:
+    unit, length, discharge = UNIT_WORDS[units], units.size("length"), units.size("discharge")
+    match condition:
+        case Inflow(curve) if curve.is_constant:
+            return Spelling("INLET-Q", "IQParams", (number(curve.y[0] / discharge), unit, "CONVEYANCE"))
+        case Inflow(curve):
+            series = _series(f'XYS 1 {len(curve.x)} "discharge"', curve, HOUR, discharge)
+            return Spelling("INLET-Q", "IQParams", (series_name, unit, "CONVEYANCE"), series)
+        case ExitLevel(curve) if curve.is_constant:
+            return Spelling("EXIT-H", "EWSParamsC", (number(curve.y[0] / length), unit, "C"))
+        case ExitLevel(curve):
+            series = _series(f'XYS 1 {len(curve.x)} "level"', curve, HOUR, length)
+            return Spelling("EXIT-H", "EWSParamsTS", (series_name, unit, "TS"), series)
+        case RatingCurve(curve):
+            series = _series("Rating_Curve 1", curve, discharge, length)
+            return Spelling("EXIT-H", "EWSParamsRC", (series_name, unit, "RC"), series)
+        case NormalDepth(slope):
+            return Spelling("EXIT-ND", "NDParams", ("-1", number(slope)))
+        case Wall():
+            return Spelling("WALL")
+        case Symmetry():
+            return Spelling("SYMM")
+        case _:
+            assert_never(condition)
+
+
+def _series(header: str, curve: Curve, x_size: float, y_size: float) -> str:
+    rows = (f"{number(x / x_size)} {number(y / y_size)}\n" for x, y in zip(curve.x, curve.y, strict=True))
+    return f"{header}\n{''.join(rows)}"

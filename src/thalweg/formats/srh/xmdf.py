@@ -1,0 +1,173 @@
+"""Results in HDF5: cell values (_XMDFC.h5), or node values (_XMDF.h5, and datasets saved by SMS)."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from thalweg.errors import FormatError, listing
+from thalweg.formats.srh.geometry import at_centroids
+from thalweg.formats.srh.staleness import NO_VALUE, VENDOR, check_bed, stale
+from thalweg.model import Case, Frame, Mesh, Solution
+from thalweg.model.arrays import Floats, Mask
+from thalweg.units import HOUR, UnitSystem
+
+ENGINE_ATTRIBUTE = "Engine"  # only files that we write have one
+MAX_TIMES = 1_000_000
+
+_LEVEL = re.compile(r"(?P<run>(.*/)?)Water_Elev_(?P<unit>m|ft)/Values", re.IGNORECASE)
+_TIME_UNITS = {"seconds": 1.0, "minutes": 60.0, "hours": HOUR, "days": 24 * HOUR}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The names of the datasets that a frame is made from."""
+
+    level: str
+    depth: str
+    velocity: str
+    active: str | None
+    units: UnitSystem
+    on_nodes: bool
+
+
+def read_xmdf(path: Path, case: Case) -> Solution:
+    with _opened(path) as file:
+        layout = _layout(file, path, case)
+        times = _times(file, path, layout)
+        engine = _attribute(file, ENGINE_ATTRIBUTE) or VENDOR
+        level, depth, _ = _values(file, path, layout, len(times) - 1)
+    mesh = case.mesh
+    bed = at_centroids(mesh.nodes, mesh.cells, level - depth) if layout.on_nodes else level - depth
+    check_bed(path, case, bed, exact=not layout.on_nodes)
+
+    def read_frame(index: int) -> Frame:
+        with _opened(path) as file:
+            if not np.array_equal(_times(file, path, layout)[: len(times)], times):
+                raise FormatError("the file has changed since it was opened", path)
+            frame = Frame(*_values(file, path, layout, index))
+            active = file[layout.active][index] != 0 if layout.active else np.True_
+        return _on_cells(mesh, frame, active) if layout.on_nodes else frame
+
+    return Solution(mesh, times, read_frame, engine, layout.units, case.name, path, case.manning_n)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[h5py.File]:
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError) as error:
+        raise FormatError(f"the file is damaged, in use or not XMDF: {error}", path) from error
+
+
+def _layout(file: h5py.File, path: Path, case: Case) -> _Layout:
+    names = _own_datasets(file)
+    levels = list(filter(None, map(_LEVEL.fullmatch, names.values())))
+    if len(levels) != 1:
+        groups = listing(name.removesuffix("/Values") for name in names.values() if name.endswith("/Values"))
+        raise FormatError(f"the file must hold one Water_Elev_m or Water_Elev_ft, but holds {groups}", path)
+    level, run, unit = levels[0].group(0, "run", "unit")
+
+    def find(*choices: str) -> str:
+        for choice in choices:
+            if name := names.get(f"{run}{choice}".lower()):
+                return name
+        raise FormatError(f"the file holds no {choices[0]}", path)
+
+    depth, velocity = (
+        find(f"Water_Depth_{unit}/Values"),
+        find(f"Velocity_{unit}_p_s/Values", "Velocity/Values"),
+    )
+    shape = (*file[find(f"Water_Elev_{unit}/Times")].shape, file[level].shape[-1])
+    if (
+        not file[level].shape == file[depth].shape == file[velocity].shape[:-1] == shape
+        or file[velocity].shape[-1] < 2
+    ):
+        raise FormatError("its variables differ in size; the run may have been stopped while writing", path)
+    cells, nodes = case.mesh.cell_count, len(case.mesh.nodes)
+    is_xmdfc = path.name.lower().endswith("_xmdfc.h5") or ENGINE_ATTRIBUTE in file.attrs
+    on_nodes = shape[-1] == nodes and not is_xmdfc
+    if not on_nodes and shape[-1] != cells:
+        evidence = f"it holds {shape[-1]:,} values, and the mesh has {cells:,} cells and {nodes:,} nodes"
+        raise stale(path, case, evidence)
+
+    active = names.get(f"{run}Water_Elev_{unit}/Active".lower()) if on_nodes else None
+    if active and file[active].shape != (shape[0], cells):
+        raise stale(path, case, f"it marks {file[active].shape[-1]:,} cells, and the mesh has {cells:,}")
+    return _Layout(
+        level, depth, velocity, active, UnitSystem.US if unit.lower() == "ft" else UnitSystem.SI, on_nodes
+    )
+
+
+def _own_datasets(file: h5py.File) -> dict[str, str]:
+    """By lower-case name. Those that HDF5 would fetch from other files are left out."""
+    names: dict[str, str] = {}
+
+    def note(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and not item.is_virtual and not item.external:
+            names[name.lower()] = name
+
+    file.visititems(note)
+    return names
+
+
+def _times(file: h5py.File, path: Path, layout: _Layout) -> Floats:
+    group = file[layout.level].parent
+    unit = _attribute(group, "TimeUnits")
+    if unit.lower() not in _TIME_UNITS:
+        raise FormatError(f"TimeUnits must be one of {listing(_TIME_UNITS)}, not '{unit}'", path)
+    if not 0 < group["Times"].size <= MAX_TIMES:
+        raise FormatError(
+            f"a result needs 1 to {MAX_TIMES:,} stored times, not {group['Times'].size:,}", path
+        )
+    times: Floats = group["Times"][:].astype(float) * _TIME_UNITS[unit.lower()]
+    if not np.isfinite(times).all() or (np.diff(times) < 0).any():
+        raise FormatError("the stored times are not in order", path)
+    return times
+
+
+def _attribute(item: Any, name: str) -> str:
+    value = np.ravel(item.attrs.get(name, ""))[0]
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+
+
+def _values(file: h5py.File, path: Path, layout: _Layout, index: int) -> tuple[Floats, Floats, Floats]:
+    """Level, depth and velocity in SI, at the file's own points, with NaN and 0 where dry."""
+    level, depth, velocity = (
+        file[name][index].astype(float) for name in (layout.level, layout.depth, layout.velocity)
+    )
+    wet = ~((level == NO_VALUE) | (depth <= 0))
+    if not all(np.isfinite(values[wet]).all() for values in (level, depth, velocity)):
+        raise FormatError(
+            f"stored time {index} holds values that are not finite; the run may have diverged", path
+        )
+    size = layout.units.size("length")
+    moving = wet[:, None] & (velocity[:, :2] != NO_VALUE)
+    return (
+        np.where(wet, level * size, np.nan),
+        np.where(wet, depth * size, 0),
+        np.where(moving, velocity[:, :2] * size, 0),
+    )
+
+
+def _on_cells(mesh: Mesh, at_nodes: Frame, active: Mask | np.bool_) -> Frame:
+    """A cell with a dry corner takes the mean of its wet ones; the others are interpolated as the bed is."""
+    wet = (mesh.cells >= 0) & at_nodes.wet[mesh.cells]
+    is_whole = (wet == (mesh.cells >= 0)).all(axis=1)
+
+    def to_cells(values: Floats) -> Floats:
+        mean = np.where(wet, values[mesh.cells], 0).sum(axis=1) / wet.sum(axis=1).clip(min=1)
+        return np.where(is_whole, at_centroids(mesh.nodes, mesh.cells, values), mean)
+
+    deepest = np.where(wet, at_nodes.depth[mesh.cells], 0).max(axis=1)
+    level = to_cells(at_nodes.wse)
+    # Water on the high side of a slope must not fill the whole cell up to its own level.
+    level = np.where(is_whole, level, np.minimum(level, mesh.bed + deepest))
+    velocity = np.column_stack([to_cells(at_nodes.velocity_x), to_cells(at_nodes.velocity_y)])
+    return Frame.at_level(mesh, np.where(active & wet.any(axis=1), level, np.nan), velocity)
