@@ -95,7 +95,7 @@ def _facts(case: Case) -> dict[str, Any]:
         "the monitor lines": [(line.id, line.nodes) for line in case.monitor_lines],
         "the output unit": case.units,
         **{f"n of material {material.id}": material.manning_n for material in case.materials},
-        **{boundary.name: _essence(boundary.condition) for boundary in case.boundaries},
+        **{f"boundary {each.id}": _essence(each.condition) for each in case.boundaries},
         **{field.name: getattr(settings, field.name) for field in fields(settings)},
     }
 

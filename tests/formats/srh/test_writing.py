@@ -1,0 +1,167 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from tests.conftest import need
+from tests.formats.srh.projects import adding, build, contents, meaning
+from thalweg.errors import ConfigError, FormatError, PlatformError, UnsupportedFeatureError
+from thalweg.formats.srh import read_case, write_project
+from thalweg.model import Curve, ExitLevel, Inflow, NormalDepth, RatingCurve, Symmetry
+
+CONTROLS = ["reach.srhhydro", "reach_SIF.dat"]
+CONDITIONS = [
+    ExitLevel(Curve.constant(2)),
+    ExitLevel(Curve((0, 3600), (2, 3))),
+    RatingCurve(Curve((0, 20), (1, 3))),
+    NormalDepth(0.002),
+    Inflow(Curve((0, 1800), (2, 30))),
+]
+
+
+@pytest.fixture
+def case(tmp_path):
+    return read_case(build(tmp_path / "old"))
+
+
+def with_second_boundary(case, condition):
+    return replace(case, boundaries=(case.boundaries[0], replace(case.boundaries[1], condition=condition)))
+
+
+def test_one_n_changes_and_every_other_byte_stays(tmp_path):
+    unknown = adding('Mystery  7\t"rating.xys"')
+    path = build(tmp_path / "old", unknown, ("A test's", "R\udcedo"), ("\n", "\r\n"), ('.xys"\r\n', '.xys"'))
+    before, case = contents(path.parent), read_case(path)
+    written = write_project(case.with_manning_n("bank", 0.045), tmp_path / "new")
+    names = [path.name, "mesh.srhgeom", "mesh.srhmat", "mesh.srhmpoint", "rating.xys"]
+    expected = {name: before[name].replace(b"N 2 0.060", b"N 2 0.045") for name in names}
+    assert contents(written.parent) == expected
+    assert contents(path.parent) == before
+    assert read_case(written).manning_n.tolist() == [0.03] * 4 + [0.045] * 4
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+def test_values_are_written_in_the_cards_own_unit(tmp_path, control):
+    path = build(tmp_path / "old", ("12.5 SI", "12.5 EN"), ("12.5 si", "12.5 en"), control=control)
+    case = read_case(path).with_inflow(1, 18000, "ft3/s").with_exit_level(2, 10, "ft")
+    expected = path.read_bytes().replace(b"12.5", b"18000.0").replace(b"3.25", b"3.048")
+    assert write_project(case, tmp_path / "new").read_bytes() == expected
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+def test_settings_are_patched(tmp_path, control):
+    case = replace(read_case(build(tmp_path / "old", control=control)), start="automatic")
+    case = case.with_settings(
+        end_time=9000, start_time=900, output_interval=450, steady=True, eddy_coefficient=1
+    )
+    assert meaning(read_case(write_project(case, tmp_path / "new"))) == meaning(case)
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+def test_any_flow_boundary_can_become_any_other(tmp_path, control):
+    case = read_case(build(tmp_path / "old", control=control))
+    for step, condition in enumerate([*CONDITIONS, *CONDITIONS[::-1], *CONDITIONS[2::-2]]):
+        case = read_case(write_project(with_second_boundary(case, condition), tmp_path / str(step)))
+        assert case.boundary(2).condition == condition
+
+
+@pytest.mark.parametrize(
+    ("edit", "named"),
+    [
+        (lambda case: case.with_settings(drying_depth=0.01), "drying_depth"),
+        (lambda case: case.starting_at_level(3, "m"), "the start"),
+        (lambda case: replace(case, mesh=replace(case.mesh, bed=case.mesh.bed + 1)), "the bed"),
+        (lambda case: replace(case, cell_materials=case.cell_materials[::-1]), "the cells' materials"),
+        (lambda case: replace(case, boundaries=case.boundaries[:1]), "the boundaries"),
+        (lambda case: replace(case, monitor_points=()), "the monitor points"),
+        (lambda case: with_second_boundary(case, Symmetry()), "boundary 2"),
+    ],
+)
+def test_a_change_that_cannot_be_written_is_refused_and_leaves_nothing(case, tmp_path, edit, named):
+    with pytest.raises(UnsupportedFeatureError, match=named):
+        write_project(edit(case), tmp_path / "new" / "deep")
+    assert not (tmp_path / "new").exists()
+
+
+def test_nothing_is_overwritten(case, tmp_path):
+    before = contents(tmp_path)
+    with pytest.raises(ConfigError, match="already exists"):
+        write_project(case.with_manning_n(1, 0.05), tmp_path / "old")
+    assert contents(tmp_path) == before
+
+
+def test_a_full_disk_leaves_nothing_behind(case, tmp_path, monkeypatch):
+    def copy(source, target):
+        if source.name.endswith(".srhmat"):
+            raise OSError(28, "No space left on device")
+
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "notes.txt").write_text("mine")
+    monkeypatch.setattr(shutil, "copyfileobj", copy)
+    with pytest.raises(PlatformError, match="No space"):
+        write_project(case, tmp_path / "new")
+    assert contents(tmp_path / "new") == {"notes.txt": b"mine"}
+
+
+def test_a_stray_dip_file_cannot_take_over_the_copy(case, tmp_path):
+    (tmp_path / "reach_DIP.dat").write_text("$DATAC dtnew=1 $ENDC")
+    with pytest.raises(ConfigError, match="DIP"):
+        write_project(case, tmp_path)
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+@pytest.mark.parametrize("absolute", [False, True])
+def test_files_from_outside_are_brought_into_the_folder(case, tmp_path, control, absolute):
+    prefix = f"{tmp_path / 'old'}/" if absolute else "..\\old\\"
+    path = build(tmp_path / "deck", ("mesh.srh", f"{prefix}mesh.srh"), control=control)
+    before = contents(tmp_path)
+    written = write_project(read_case(path), tmp_path / "runs" / "new")
+    assert all(name.startswith("runs/new/") for name in contents(tmp_path).keys() - before.keys())
+    assert {file.parent for file in read_case(written).source.files} == {written.parent}
+    assert meaning(read_case(written)) == meaning(case)
+
+
+def test_a_link_in_the_folder_is_not_followed_out(tmp_path):
+    build(tmp_path / "old" / "grid")
+    case = read_case(build(tmp_path / "old", ('"mesh.srhgeom"', '"grid/mesh.srhgeom"')))
+    (tmp_path / "new").mkdir()
+    try:
+        (tmp_path / "new" / "grid").symlink_to(tmp_path)
+    except OSError:
+        need(False, "the right to make symbolic links")
+    with pytest.raises(ConfigError, match="leads out"):
+        write_project(case, tmp_path / "new")
+
+
+@pytest.mark.parametrize("condition", [*CONDITIONS, Symmetry()])
+@pytest.mark.parametrize("unit", ["m", "ft"])
+def test_a_case_with_no_source_becomes_a_whole_project(case, tmp_path, condition, unit):
+    case = replace(with_second_boundary(case, condition), source=None, mesh=replace(case.mesh, unit=unit))
+    case = replace(case, monitor_points=()) if unit == "ft" else case
+    written = read_case(write_project(case, tmp_path / "new"))
+    assert meaning(written) == meaning(case)
+    assert written.mesh.unit == unit
+
+
+def test_names_stay_text_and_ids_run_from_one(case, tmp_path):
+    hostile = '../x"\nRunType MOBILE'
+    materials = tuple(
+        replace(each, id=id, name=hostile) for id, each in zip((0, 7), case.materials, strict=True)
+    )
+    lines = (replace(case.monitor_lines[0], id=1),)
+    odd = replace(case, source=None, name=hostile, materials=materials, monitor_lines=lines)
+    written = read_case(write_project(odd, tmp_path / "new"))
+    assert written.source.path.parent == tmp_path / "new"
+    assert [material.id for material in written.materials] == [1, 2]
+    assert meaning(written) == meaning(case)
+
+
+def test_a_new_project_is_refused_if_it_would_lose_something_or_not_open(case, tmp_path):
+    case = replace(case, source=None)
+    with pytest.raises(UnsupportedFeatureError, match="no bed level at its nodes"):
+        write_project(replace(case, mesh=replace(case.mesh, node_bed=None)), tmp_path / "new")
+    with pytest.raises(UnsupportedFeatureError, match="a weir"):
+        write_project(replace(case, unsupported=("a weir",)), tmp_path / "new")
+    with pytest.raises(FormatError, match="overlap"):
+        write_project(replace(case, boundaries=case.boundaries * 2), tmp_path / "new")
+    assert not (tmp_path / "new").exists()
