@@ -19,32 +19,31 @@ def writing_to(path: Path) -> Iterator[None]:
         raise PlatformError(f"{path} could not be written: {cause}") from error
 
 
+def refuse_if_taken(path: Path) -> None:
+    if os.path.lexists(path):
+        raise ConfigError(f"{path} exists already and is left as it is; choose another place")
+
+
 class StagedFile:
     """A draft beside `path`, which `publish` gives that name."""
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.draft = self.path.parent / f".{uuid.uuid4().hex[:12]}.partial"
+        refuse_if_taken(self.path)
         with writing_to(self.path):
-            if self.path.exists():
-                raise self._taken()
             self.path.parent.mkdir(parents=True, exist_ok=True)
 
     def publish(self) -> None:
         with writing_to(self.path):
-            try:
-                # Claiming the name first stops two writers from replacing each other's file.
-                self.path.touch(exist_ok=False)
-            except FileExistsError:
-                raise self._taken() from None
+            refuse_if_taken(self.path)
+            # Claiming the name first stops two writers from replacing each other's file.
+            self.path.touch(exist_ok=False)
             self.draft.replace(self.path)
 
     def discard(self) -> None:
         with suppress(OSError):
             self.draft.unlink()
-
-    def _taken(self) -> ConfigError:
-        return ConfigError(f"{self.path} exists already and is left as it is; choose another name")
 
 
 @contextmanager

@@ -1,18 +1,18 @@
 """Thalweg's result file: UGRID 1.0 in NetCDF-4, laid out so that QGIS and xugrid open it.
 
 Coordinates are in the mesh's unit and values in the case's unit system, all in double precision.
+NetCDF-4 is HDF5 with a few conventions, and writing it through h5py takes a fraction of h5netcdf's time.
 """
 
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import h5netcdf
 import h5py
 import numpy as np
 
@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 # QGIS takes times as hours unless their unit names a date, so the model's clock gets a nominal one.
 _TIME_UNITS = "seconds since 2000-01-01 00:00:00"
 _CRS = "projected_coordinate_system"  # the name under which QGIS looks for it
+_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."  # NetCDF-4's own marker
 _SERIES: dict[str, Dimension] = {**VARIABLES, "discharge": "discharge"}
 
 
@@ -73,11 +74,10 @@ class UgridWriter:
 
     def __enter__(self) -> Self:
         self._staged = StagedFile(self._path)
-        self._open_files = ExitStack()
+        self._file: Any = None
         try:
             with writing_to(self._path):
-                self._hdf5 = self._open_files.enter_context(_create_unbuffered(self._staged.draft))
-                self._file = self._open_files.enter_context(h5netcdf.File(self._hdf5, "w"))
+                self._file = _create_unbuffered(self._staged.draft)
                 self._write_header()
         except BaseException:
             self.__exit__()
@@ -85,9 +85,10 @@ class UgridWriter:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # Closing a draft that met a full disk fails again, and the first error says more.
-        with suppress(OSError, RuntimeError):
-            self._open_files.close()
+        if self._file:
+            # Closing a draft that met a full disk fails again, and the first error says more.
+            with suppress(OSError, RuntimeError):
+                self._file.close()
         self._staged.discard()
 
     def append(self, time: float, frame: Frame) -> None:
@@ -108,54 +109,51 @@ class UgridWriter:
             self._write_block()
             if peaks:
                 for name, variable in _PEAKS.items():
-                    self._add_on_faces(f"peak_{name}", variable, getattr(peaks, name))
+                    self._add_field(f"peak_{name}", variable, getattr(peaks, name))
             for monitor in monitors:
                 self._write_monitor(monitor)
             if run:
                 _describe(self._file, run_record=json.dumps(asdict(run), default=np.generic.item))
-            self._open_files.close()
+            try:
+                self._file.close()
+            except RuntimeError as error:  # how h5py reports a last write that fails
+                raise OSError("the disk is full or out of reach") from error
         self._staged.publish()
 
     def _write_header(self) -> None:
         file = self._file
         _describe(file, Conventions="CF-1.8 UGRID-1.0", thalweg_format=FORMAT_VERSION, **self._description)
         _write_mesh(file, self._mesh, self._units)
-        self._add_on_faces("bed", _Variable("length", "bed level of the cell"), self._mesh.bed)
+        self._add_field("bed", _Variable("length", "bed level of the cell"), self._mesh.bed)
         if self._manning_n is not None:
-            self._add_on_faces("manning_n", _Variable("ratio", "Manning's n"), self._manning_n)
-        _add_time(file, None)
-        for name, variable in _FRAME.items():
-            self._add_on_faces(name, variable, None)
+            self._add_field("manning_n", _Variable("ratio", "Manning's n"), self._manning_n)
+        self._growing = [_add_time(file, np.empty(0), maxshape=(None,))]
+        no_frames = np.empty((0, self._mesh.cell_count))
+        layout = {"chunks": self._block.shape[1:], "maxshape": (None, self._mesh.cell_count)}
+        self._growing += [self._add_field(name, of, no_frames, **layout) for name, of in _FRAME.items()]
 
-    def _add_on_faces(self, name: str, variable: _Variable, values: Floats | None) -> None:
-        """Add a variable with these SI values, or with none yet and a time dimension."""
-        layout: dict[str, Any]
-        if values is None:
-            layout = {"dimensions": ("time", "face"), "chunks": self._block.shape[1:]}
-        else:
-            layout = {"dimensions": ("face",), "data": values / self._units.size(variable.dimension)}
-        _describe(
-            self._file.create_variable(name, dtype="f8", fillvalue=np.nan, **layout),
-            long_name=variable.long_name,
-            units=self._units.unit(variable.dimension),
-            mesh="mesh",
-            location="face",
-        )
+    def _add_field(self, name: str, variable: _Variable, values: Floats, **layout: object) -> Any:
+        dimensions = ("time", "face")[-values.ndim :]
+        values = values / self._units.size(variable.dimension)
+        stored = _add_variable(self._file, name, dimensions, values, **layout)
+        stored.attrs["_FillValue"] = np.full(1, np.nan, values.dtype)
+        unit = self._units.unit(variable.dimension)
+        _describe(stored, long_name=variable.long_name, units=unit, mesh="mesh", location="face")
+        return stored
 
     def _write_block(self) -> None:
         start, end = self._written, len(self._times)
-        columns = [self._times[start:], *self._block[:, : end - start]]
-        for name, values in zip(("time", *_FRAME), columns, strict=True):
-            dataset = self._hdf5[name]
+        blocks = [self._times[start:], *self._block[:, : end - start]]
+        for dataset, values in zip(self._growing, blocks, strict=True):
             dataset.resize(end, axis=0)
             dataset[start:] = values
         self._written = end
 
     def _write_monitor(self, monitor: Monitor) -> None:
-        group = self._file.create_group(f"{monitor.kind}_{monitor.id}")
+        group = self._file.create_group(f"{monitor.kind}_{monitor.id}", track_order=True)
         _add_time(group, monitor.times)
         for name, values in monitor.series.items():
-            stored = group.create_variable(name, ("time",), data=values / self._units.size(_SERIES[name]))
+            stored = _add_variable(group, name, ("time",), values / self._units.size(_SERIES[name]))
             _describe(stored, units=self._units.unit(_SERIES[name]))
 
 
@@ -172,9 +170,14 @@ def _create_unbuffered(path: Path) -> Any:
 
 
 def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:
-    file.dimensions = {"node": len(mesh.nodes), "face": mesh.cell_count, "corner": mesh.cells.shape[1]}
+    for name, size in {
+        "node": len(mesh.nodes),
+        "face": mesh.cell_count,
+        "corner": mesh.cells.shape[1],
+    }.items():
+        file.create_dataset(name, (size,), "f4").make_scale(f"{_BARE_DIMENSION}{size:10}")
     _describe(
-        file.create_variable("mesh", (), "i4"),
+        _add_variable(file, "mesh", (), np.int32(0)),
         cf_role="mesh_topology",
         topology_dimension=2,
         node_coordinates="node_x node_y",
@@ -182,14 +185,14 @@ def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:
         face_dimension="face",
     )
     for axis, values in zip("xy", mesh.nodes.T, strict=True):
-        stored = file.create_variable(f"node_{axis}", ("node",), data=values / mesh.unit_size)
+        stored = _add_variable(file, f"node_{axis}", ("node",), values / mesh.unit_size)
         _describe(stored, standard_name=f"projection_{axis}_coordinate", units=mesh.unit)
-    stored = file.create_variable("face_nodes", ("face", "corner"), "i4", data=mesh.cells, fillvalue=-1)
-    _describe(stored, cf_role="face_node_connectivity", start_index=0)
+    stored = _add_variable(file, "face_nodes", ("face", "corner"), mesh.cells.astype(np.int32))
+    _describe(stored, cf_role="face_node_connectivity", start_index=0, _FillValue=-1)
     if mesh.node_bed is not None:
         # QGIS takes the node variable with the standard name "altitude" as the mesh's own elevation.
         _describe(
-            file.create_variable("node_bed", ("node",), data=mesh.node_bed / units.size("length")),
+            _add_variable(file, "node_bed", ("node",), mesh.node_bed / units.size("length")),
             standard_name="altitude",
             long_name="bed level of the node",
             units=units.unit("length"),
@@ -197,14 +200,24 @@ def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:
             location="node",
         )
     if mesh.crs:
-        _describe(file.create_variable(_CRS, (), "i4"), wkt=mesh.crs, crs_wkt=mesh.crs)
+        _describe(_add_variable(file, _CRS, (), np.int32(0)), wkt=mesh.crs, crs_wkt=mesh.crs)
 
 
-def _add_time(group: Any, times: Floats | None) -> None:
-    """Add a time dimension with these values, or an unlimited one."""
-    group.dimensions["time"] = None if times is None else len(times)
-    stored = group.create_variable("time", ("time",), "f8", data=times)
+def _add_variable(
+    group: Any, name: str, dimensions: tuple[str, ...], values: object, **layout: object
+) -> Any:
+    """A NetCDF variable is an HDF5 dataset with a scale on each axis."""
+    stored = group.create_dataset(name, data=values, track_order=True, **layout)
+    for axis, dimension in zip(stored.dims, dimensions, strict=True):
+        axis.attach_scale(group[dimension])
+    return stored
+
+
+def _add_time(group: Any, times: Floats, **layout: object) -> Any:
+    stored = group.create_dataset("time", data=times, dtype="f8", track_order=True, **layout)
+    stored.make_scale("time")
     _describe(stored, standard_name="time", units=_TIME_UNITS, comment="Model time; the date is nominal.")
+    return stored
 
 
 def _describe(target: Any, **attributes: str | int) -> None:
@@ -212,9 +225,9 @@ def _describe(target: Any, **attributes: str | int) -> None:
     for key, value in attributes.items():
         if isinstance(value, str):
             text = value.encode(errors="replace")
-            target.attrs[key] = np.array(text, dtype=h5py.string_dtype(length=max(1, len(text))))
+            target.attrs[key] = np.array(text, h5py.string_dtype(length=max(1, len(text))))
         else:
-            target.attrs[key] = np.int32(value)
+            target.attrs[key] = np.array([value], np.int32)
 
 
 def write_ugrid(solution: Solution, path: Path | str) -> None:
@@ -274,8 +287,7 @@ def _reading(path: Path) -> Iterator[Any]:
 
 
 def _text(source: Any, key: str) -> str:
-    value = source.attrs[key]
-    return "" if isinstance(value, h5py.Empty) else bytes(value).decode()
+    return bytes(source.attrs[key]).decode()
 
 
 def _read_mesh(file: Any, units: UnitSystem) -> Mesh:
