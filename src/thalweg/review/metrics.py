@@ -1,0 +1,29 @@
+"""The few numbers that sum up a solution."""
+
+import numpy as np
+
+from thalweg.model import Solution
+from thalweg.units import Quantity
+
+
+def summary_metrics(solution: Solution) -> dict[str, Quantity]:
+    """In the project's units, over wet cells only.
+
+    `wet_area` is wet at the final time and `peak_wet_area` at any time. `max_wse` is absent if nothing was
+    ever wet, and `volume_error` and `solve_time` if the result holds no record of its run.
+    """
+    mesh, peaks, quantity = solution.mesh, solution.peaks, solution.units.quantity
+    ever_wet = peaks.depth > 0
+    metrics = {"cells": Quantity(mesh.cell_count, "1")}
+    if ever_wet.any():
+        metrics["max_wse"] = quantity(float(np.nanmax(peaks.wse)), "length")
+    metrics |= {
+        "max_depth": quantity(peaks.depth.max(), "length"),
+        "max_speed": quantity(peaks.speed[ever_wet].max(initial=0), "speed"),
+        "wet_area": quantity(mesh.areas[solution.frame().wet].sum(), "area"),
+        "peak_wet_area": quantity(mesh.areas[ever_wet].sum(), "area"),
+    }
+    if solution.run:
+        metrics["volume_error"] = Quantity(float(solution.run.volume_error), "%")
+        metrics["solve_time"] = Quantity(float(solution.run.solve_time), "s")
+    return metrics
