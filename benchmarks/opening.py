@@ -31,7 +31,7 @@ def split_plainly(files: tuple[Path, ...]) -> None:
     for file in files:
         with file.open("rb") as lines:
             for line in lines:
-                [float(word) for word in line.split() if word[:1].isdigit()]
+                [float(word) for word in line.split() if word[:1].isdigit() and word[-1:].isdigit()]
 
 
 def report(path: Path) -> float:

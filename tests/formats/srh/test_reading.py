@@ -192,6 +192,10 @@ ISLAND = "Elem 9 16 17 18\nNode 16 1 1 0\nNode 17 3 1 0\nNode 18 1 3 0\nNodeStri
         (("PTS 1", "PTS 2"), "mesh.srhmpoint", 2, "holds 1 points"),
         (("0.5 40.5", "0.5 1,250"), "flood.xys", 3, "thousands or decimals"),
         (("0.5 40.5", "0 40.5"), "flood.xys", 3, "must rise"),
+        (("0.5 40.5", "0,5"), "flood.xys", 3, "must hold two numbers"),
+        (("0.5 40.5", "#N/A 40.5"), "flood.xys", 3, "finite number"),
+        (('XYS 1 3 "flood"\n0 10', "t Q\nn/a 10"), "flood.xys", 2, "if it is a title"),
+        ((FILES["mesh.srhmpoint"], ""), "mesh.srhmpoint", None, "empty"),
         (("0.5 40.5\n", ""), "flood.xys", 1, "promises 3 points"),
     ],
 )

@@ -12,10 +12,11 @@ from typing import TypeVar
 from thalweg.errors import ConfigError, FormatError, listing
 from thalweg.formats.paths import is_file, locate, read_bytes
 
-MAX_TEXT_BYTES = 20_000_000  # a control file, series or list of monitor points
+MAX_DECK_BYTES = 2_000_000
+MAX_TEXT_BYTES = 10_000_000  # a series or a list of monitor points
 MAX_ID = 2**31 - 1
-COMMENT_MARKS = ("//", "#", "!")
 
+_COMMENT = re.compile(r"//|!|#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #N/A or #REF!
 _WORD = re.compile(rb'"[^"\r\n]*"|\S+')
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([ed][+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _FILE_NAME = re.compile(r"[\\/]|\.(?![ed][+-]?\d+$)[a-z]\w*$", re.IGNORECASE)
@@ -126,7 +127,7 @@ def values_of(card: Row, *names: str) -> Row:
 
 
 def _starts_comment(field: Field) -> bool:
-    return not field.quoted and field.text.startswith(COMMENT_MARKS)
+    return not field.quoted and bool(_COMMENT.match(field.text))
 
 
 def _field(match: re.Match[bytes], path: Path, line: int, offset: int) -> Field:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from thalweg.errors import FormatError
 from thalweg.formats.srh.deck import BoundaryEntry, Deck, Times
-from thalweg.formats.srh.fields import Field, Row, cards_of, read_text, values_of
+from thalweg.formats.srh.fields import MAX_DECK_BYTES, Field, Row, cards_of, read_text, values_of
 
 _SINGLE_CARDS = {
     *("SRHHYDRO", "CASE", "DESCRIPTION", "RUNTYPE", "MODELTEMP", "UNSTEADYOUTPUT", "SIMTIME"),
@@ -40,7 +40,7 @@ _FEATURES = {
 
 
 def read_hydro(path: Path) -> Deck:
-    data = read_text(path)
+    data = read_text(path, MAX_DECK_BYTES)
     cards = list(cards_of(data, path))
     single = _single_cards(cards)
 

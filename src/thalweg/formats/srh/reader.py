@@ -143,7 +143,9 @@ def _monitor_points(deck: Deck, mesh: Mesh) -> tuple[MonitorPoint, ...]:
 def _read_monitor_file(path: Path) -> dict[int, tuple[Field, Field]]:
     points: dict[int, tuple[Field, Field]] = {}
     count = None
-    for card in cards_of(read_text(path), path):
+    if not (cards := list(cards_of(read_text(path), path))):
+        raise FormatError("the file is empty", path)
+    for card in cards:
         if card[0].word == "MONITORPT":
             id, x, y = values_of(card, "id", "x", "y")
             if points.setdefault(id.integer("a monitor point's id"), (x, y)) != (x, y):

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thalweg.errors import FormatError
-from thalweg.formats.srh.fields import Field, Row, cards_of, read_text
+from thalweg.formats.srh.fields import Field, cards_of, read_text
 from thalweg.model import Curve
 
-_STARTS_WITH_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,e+-]*(;|\"|$)|(nan|inf)\b", re.IGNORECASE)
+_NUMERIC = re.compile(r"[+-]?(\.?\d[\d.e+-]*|nan|inf)", re.IGNORECASE)
+_PARTED_WITHOUT_COMMA = re.compile(r"[\d.] [\d.+-]|;")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -24,39 +25,60 @@ class Series(NamedTuple):
         return Curve(tuple(x * x_size for x in self.x), tuple(y * y_size for y in self.y))
 
 
+class _Line(NamedTuple):
+    place: Field
+    text: str
+
+    @property
+    def words(self) -> list[str]:
+        return re.findall(r'[^\s,;"]+', self.text)
+
+    @property
+    def is_data(self) -> bool:
+        """A title may start with a number too ("100 year flood"), but goes on with a word."""
+        return all(_NUMERIC.fullmatch(word) for word in self.words[:2])
+
+    @property
+    def could_be_data(self) -> bool:
+        """A first row with one spoilt cell must not pass for a title."""
+        words = self.words
+        return bool(_NUMERIC.fullmatch(words[-1]) or (len(words) == 2 and _NUMERIC.fullmatch(words[0])))
+
+
 def read_series(path: Path) -> Series:
-    rows = [row for row in cards_of(read_text(path), path) if any(field.text.strip(",;") for field in row)]
-    first = next((at for at, row in enumerate(rows) if _is_data(row)), None)
+    lines = [_Line(row[0], " ".join(field.text for field in row)) for row in cards_of(read_text(path), path)]
+    lines = [line for line in lines if line.words]
+    first = next((at for at, line in enumerate(lines) if line.is_data), None)
     if first is None:
         raise FormatError("the file holds no rows of two numbers", path)
-    header, rows = rows[:first], rows[first:]
-    x, y = zip(*map(_point, rows), strict=True)
+    header, rows = lines[:first], lines[first:]
+    # Commas part the columns only in a file where nothing else does.
+    separator = r'[\s;"]+' if any(_PARTED_WITHOUT_COMMA.search(row.text) for row in rows) else r'[\s,;"]+'
+    x, y = zip(*(_point(row, separator) for row in rows), strict=True)
     for row, before, value in zip(rows[1:], x, x[1:], strict=False):
         if value <= before:
-            raise row[0].error(f"the first column must rise, but {value:g} follows {before:g}")
-    for keyword, *values in header:
-        counts = re.fullmatch(r"XY[S1-3]?", keyword.word) and len(values) > 1 and values[1].text.isdecimal()
-        if counts and values[1].integer("the number of points") != len(x):
-            raise keyword.error(f"the header promises {values[1]} points, but the file holds {len(x)}")
-    return Series(x, y, any(row[0].word.startswith("RATING_CURVE") for row in header))
+            raise row.place.error(f"the first column must rise, but {value:g} follows {before:g}")
+    _check_header(header, len(rows))
+    return Series(x, y, any(line.place.word.startswith("RATING_CURVE") for line in header))
 
 
-def _is_data(row: Row) -> bool:
-    """A title may start with a number too ("100 year flood"), but goes on with a word."""
-    return bool(_STARTS_WITH_NUMBER.match(row[0].text)) and not any(
-        field.text.isalpha() and field.word not in ("NAN", "INF") for field in row[1:2]
-    )
+def _check_header(header: list[_Line], count: int) -> None:
+    for line in header:
+        words = line.words
+        if re.fullmatch("XY[S1-3]?", line.place.word):
+            if len(words) > 2 and words[2].isdecimal() and words[2].lstrip("0") != str(count):
+                raise line.place.error(f"the header promises {words[2]} points, but the file holds {count}")
+        elif line is header[-1] and line.place.word != "RATING_CURVE" and line.could_be_data:
+            raise line.place.error(
+                f"'{line.text[:80]}' is not two numbers; if it is a title, put // before it"
+            )
 
 
-def _point(row: Row) -> tuple[float, float]:
-    text = " ".join(field.text for field in row).replace('"', " ").strip(",; ")
-    # A comma parts the columns only where nothing else does.
-    cells = [cell.strip(",") for cell in re.split(r"[\s;]+", text) if cell.strip(",")]
-    if len(cells) == 1:
-        cells = cells[0].split(",")
+def _point(row: _Line, separator: str) -> tuple[float, float]:
+    cells = [cell.strip(",") for cell in re.split(separator, row.text) if cell.strip(",")]
     if len(cells) != 2:
-        raise row[0].error(f"a row must hold two numbers, not '{text[:80]}'")
-    return _number(cells[0], row[0]), _number(cells[1], row[0])
+        raise row.place.error(f"a row must hold two numbers, not '{row.text[:80]}'")
+    return _number(cells[0], row.place), _number(cells[1], row.place)
 
 
 def _number(text: str, place: Field) -> float:

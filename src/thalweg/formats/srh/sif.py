@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from thalweg.errors import FormatError, UnsupportedFeatureError
 from thalweg.formats.srh.deck import BoundaryEntry, Deck, Times
-from thalweg.formats.srh.fields import Field, Row, read_text, rows_of
+from thalweg.formats.srh.fields import MAX_DECK_BYTES, Field, Row, read_text, rows_of
 
+_LONGEST_PROMPT = 200
 # The wording differs between versions; the first pattern that a prompt holds gives its topic.
 _TOPICS = {
     "description": "simulation description",
@@ -63,7 +64,8 @@ class _Script:
         self.answers: list[_Answer] = []
         for row in rows_of(data, path):
             if row[0].text.startswith("//"):
-                self.answers.append(_Answer(" ".join(word.text for word in row).lower(), row[0], []))
+                prompt = " ".join(word.text for word in row)[:_LONGEST_PROMPT].lower()
+                self.answers.append(_Answer(prompt, row[0], []))
             elif self.answers:
                 self.answers[-1].rows.append(row)
             else:
@@ -89,7 +91,7 @@ class _Script:
 
 
 def read_sif(path: Path) -> Deck:
-    data = read_text(path)
+    data = read_text(path, MAX_DECK_BYTES)
     script = _Script(data, path)
     deck = Deck(path, data, path.name[: -len("_SIF.dat")], _times(script), script.required("mesh file")[0])
     if deck.mesh_file.word.endswith(".2DM"):
