@@ -8,6 +8,7 @@ from thalweg.errors import ConfigError, listing
 
 GRAVITY = 9.807  # m/s2, the value that SRH-2D uses
 WATER_DENSITY = 1000.0  # kg/m3
+WATER_VISCOSITY = 1e-6  # m2/s
 FOOT = 0.3048  # m
 HOUR = 3600.0  # s
 

@@ -57,7 +57,8 @@ class Settings:
     steady: bool = False  # stop at equilibrium
     eddy_coefficient: float = 0.7  # eddy viscosity over (shear velocity x depth)
     drying_depth: float = 0.001  # m; SRH-2D's own
-    source_step: float | None = None  # the project's step; the embedded engine chooses its own
+    max_step: float = np.inf  # the embedded engine chooses its own step, up to this
+    source_step: float | None = None  # the step that the project gives its own solver
 
     def __post_init__(self) -> None:
         duration = self.end_time - self.start_time
@@ -69,6 +70,8 @@ class Settings:
             )
         if not 0 <= self.eddy_coefficient <= 100:
             raise ConfigError(f"the eddy coefficient must be from 0 to 100, not {self.eddy_coefficient}")
+        if not self.max_step >= duration * 1e-8:
+            raise ConfigError(f"a longest step of {self.max_step} s would never finish the run")
         if not 1e-9 <= self.drying_depth <= 1:
             raise ConfigError(f"the drying depth must be from 1e-9 to 1 m, not {self.drying_depth}")
 

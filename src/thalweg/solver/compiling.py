@@ -1,0 +1,54 @@
+"""Compile the step once, and keep it on disk."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+
+from thalweg import units
+from thalweg.solver import stepping
+from thalweg.solver.jit import OPTIONS
+from thalweg.solver.team import in_background
+
+
+class _CompileWatcher(event.Listener):  # type: ignore[misc]
+    def __init__(self, on_compile: Callable[[], None]) -> None:
+        self._on_compile: Callable[[], None] | None = on_compile
+
+    def on_start(self, _: object) -> None:
+        on_compile, self._on_compile = self._on_compile, None
+        if on_compile:
+            on_compile()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+@cache
+def _dispatcher() -> Any:
+    # Numba keys its cache on one file's date and on a closure's values. The kernels span many files.
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(units.__file__)]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+    version = int.from_bytes(digest[:7])
+
+    def advance(model: Any, share: Any, team: Any, until: float, attempts: int) -> bool:
+        return version >= 0 and stepping.advance(model, share, team, until, attempts)
+
+    dispatcher = numba.njit(advance, **OPTIONS)
+    # Numba tries the install folder, then the user's cache folder, and raises if it can write to neither.
+    with contextlib.suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
+
+
+def compiled_advance(arguments: tuple[object, ...], on_compile: Callable[[], None]) -> Callable[..., bool]:
+    """`stepping.advance` for arguments like these. `on_compile` is called unless it comes from the cache."""
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    with event.install_listener("numba:compile", _CompileWatcher(on_compile)):
+        compiled: Callable[..., bool] = in_background(lambda: _dispatcher().compile(signature))
+    return compiled

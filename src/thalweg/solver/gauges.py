@@ -1,0 +1,114 @@
+"""Time series at monitor points, monitor lines and open boundaries."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thalweg.model import Case, Monitor
+from thalweg.model.arrays import Floats, Indices
+from thalweg.solver.grid import Numbering
+from thalweg.solver.jit import Array, kernel
+from thalweg.solver.outline import open_boundaries
+from thalweg.solver.state import Flow
+
+MAX_READINGS = 5000
+
+
+class Gauges(NamedTuple):
+    """Raw readings: the last step in each of `MAX_READINGS` equal spans of the run."""
+
+    cells: Array  # in the grid's numbering
+    faces: Array
+    start_time: float
+    span: float
+    rows_used: Array  # one number
+    times: Array
+    cell_readings: Array  # (rows, cells, 3): depth, ux, uy
+    discharges: Array  # (rows, faces + edges)
+
+
+@kernel
+def read(gauges: Gauges, flow: Flow, bed: Array, edges: Array, time: float) -> None:
+    row = gauges.rows_used[0]
+    spans = (time - gauges.start_time) // gauges.span
+    if row > 0 and spans == (gauges.times[row - 1] - gauges.start_time) // gauges.span:
+        row -= 1
+    gauges.rows_used[0], gauges.times[row] = row + 1, time
+    readings, discharges = gauges.cell_readings[row], gauges.discharges[row]
+    for index, cell in enumerate(gauges.cells):
+        readings[index, 0] = flow.level[cell] - bed[cell]
+        readings[index, 1], readings[index, 2] = flow.cells[cell].ux, flow.cells[cell].uy
+    for index, face in enumerate(gauges.faces):
+        discharges[index] = flow.currents[face].discharge
+    for index, edge in enumerate(edges):
+        discharges[len(gauges.faces) + index] = edge.discharge
+
+
+class Stations:
+    """Places the gauges that a case asks for, and turns their readings into its monitors."""
+
+    def __init__(self, case: Case, numbering: Numbering, open_faces: Indices) -> None:
+        mesh = case.mesh
+        self._case, self._numbering = case, numbering
+        self._point_cells = [mesh.cell_at(point.x, point.y) for point in case.monitor_points]
+        paths = [line.nodes for line in case.monitor_lines] + [each.nodes for each in open_boundaries(case)]
+        watched = np.concatenate([open_faces, *(mesh.faces_along(path) for path in paths)])
+        beside = mesh.faces.cells[watched].ravel()
+        self._cells = np.union1d(beside[beside >= 0], np.array(self._point_cells, int))
+        inner = np.flatnonzero(np.isin(numbering.mesh_face, watched))
+        self._columns = {face: index for index, face in enumerate([*numbering.mesh_face[inner], *open_faces])}
+
+        settings, rows = case.settings, MAX_READINGS + 2
+        self.gauges = Gauges(
+            numbering.grid_cell[self._cells].astype("u4"),
+            inner.astype("u4"),
+            float(settings.start_time),
+            (settings.end_time - settings.start_time) / MAX_READINGS,
+            np.zeros(1, "i8"),
+            np.zeros(rows),
+            np.zeros((rows, len(self._cells), 3), "f4"),
+            np.zeros((rows, len(self._columns)), "f4"),
+        )
+
+    def monitors(self) -> tuple[Monitor, ...]:
+        case, times = self._case, self.gauges.times[: self.gauges.rows_used[0]].copy()
+        points = zip(case.monitor_points, self._point_cells, strict=True)
+        return (
+            *(Monitor("point", point.id, times, self._at_point(cell)) for point, cell in points),
+            *(Monitor("line", line.id, times, self._on_path(line.nodes)) for line in case.monitor_lines),
+            *(
+                Monitor("boundary", each.id, times, self._on_path(each.nodes, inward=True))
+                for each in open_boundaries(case)
+            ),
+        )
+
+    def _readings(self, cells: Indices) -> Floats:
+        """Depth, ux and uy, each (times, cells), and zero where dry."""
+        readings = self.gauges.cell_readings[: self.gauges.rows_used[0], np.searchsorted(self._cells, cells)]
+        wet = readings[..., :1] > self._case.settings.drying_depth
+        return np.moveaxis(np.where(wet, readings, 0.0).astype(float), -1, 0)
+
+    def _at_point(self, cell: int | None) -> dict[str, Floats]:
+        depth, ux, uy = self._readings(np.array([cell]))[..., 0]
+        wse = np.where(depth > 0, self._case.mesh.bed[cell] + depth, np.nan)
+        return {"wse": wse, "depth": depth, "velocity_x": ux, "velocity_y": uy}
+
+    def _on_path(self, path: Indices, inward: bool = False) -> dict[str, Floats]:
+        mesh = self._case.mesh
+        faces = mesh.faces_along(path)
+        first, second = mesh.faces.cells[faces].T
+        grid_cell = self._numbering.grid_cell
+        leaves_first = np.where((second < 0) | (grid_cell[first] < grid_cell[second]), 1, -1)
+        signs = leaves_first * (-1 if inward else np.where(mesh.faces.nodes[faces, 0] == path[:-1], 1, -1))
+        passable = np.array([face in self._columns for face in faces])
+        columns = [self._columns[face] for face in faces[passable]]
+        discharge = self.gauges.discharges[: self.gauges.rows_used[0], columns] @ signs[passable].astype(
+            float
+        )
+
+        cells = np.concatenate([first, np.where(second < 0, first, second)])
+        depth = self._readings(cells)[0]
+        wet_length = (depth > 0) * np.tile(np.hypot(*np.diff(mesh.nodes[path], axis=0).T), 2)
+        with np.errstate(invalid="ignore"):
+            wse = (wet_length * (mesh.bed[cells] + depth)).sum(axis=1) / wet_length.sum(axis=1)
+        return {"discharge": discharge, "wse": wse}

@@ -1,0 +1,127 @@
+"""The mesh as the kernels want it: renumbered for locality, with each face's metrics worked out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from thalweg.model import Mesh
+from thalweg.model.arrays import Floats, Indices
+from thalweg.solver.jit import Array
+
+# A face between two cells. Its normal points from left to right, and left < right.
+JOINT = np.dtype([("left", "u4"), ("right", "u4"), ("sill", "f8")], align=True)
+FACE = np.dtype(
+    [
+        ("nx", "f4"),
+        ("ny", "f4"),
+        ("length", "f4"),
+        ("nearness", "f4"),  # 1 / the distance between the centroids, along the normal
+        ("left_share", "f4"),  # of that distance
+        ("skew", "f4"),  # the centroids' offset along the face / that distance
+        ("fit_weight", "f4"),  # in the cells' least-squares slopes; 0 where neither needs one
+        ("left_x", "f4"),  # from the left centroid to the middle of the face
+        ("left_y", "f4"),
+        ("right_x", "f4"),
+        ("right_y", "f4"),
+    ],
+    align=True,
+)
+
+# Below this, skew changes a face's slope by less than the mesh's own rounding does.
+_NEGLIGIBLE_SKEW = 1e-3
+
+
+class Grid(NamedTuple):
+    area: Array
+    inverse_area: Array
+    bed: Array
+    slope_fit: Array  # (cells, 3): xx, xy and yy of the inverse least-squares matrix
+    joints: Array  # JOINT, sorted by left cell
+    faces: Array  # FACE, in the same order
+
+
+class Numbering(NamedTuple):
+    """Between the project's numbering and the grid's."""
+
+    mesh_cell: Indices  # for each grid cell
+    grid_cell: Indices  # for each mesh cell
+    mesh_face: Indices  # for each grid face
+
+
+def build_grid(mesh: Mesh) -> tuple[Grid, Numbering]:
+    numbering = _renumber(mesh)
+    pairs = numbering.grid_cell[mesh.faces.cells[numbering.mesh_face]]
+    left, right = pairs.min(axis=1), pairs.max(axis=1)
+    bed, centroids = mesh.bed[numbering.mesh_cell].astype(float), mesh.centroids[numbering.mesh_cell]
+
+    joints = np.zeros(len(left), JOINT)
+    joints["left"], joints["right"], joints["sill"] = left, right, np.maximum(bed[left], bed[right])
+
+    middle, normal, length = face_frames(mesh, numbering.mesh_face)
+    normal[pairs[:, 0] != left] *= -1
+    faces = _face_metrics(normal, length, middle - centroids[left], middle - centroids[right])
+    slope_fit = _slope_fit(mesh.cell_count, joints, faces)
+    needs_slope = np.zeros(mesh.cell_count, bool)
+    needs_slope[pairs[faces["skew"] != 0]] = True
+    faces["fit_weight"] *= needs_slope[left] | needs_slope[right]
+    area = mesh.areas[numbering.mesh_cell]
+    return Grid(area, (1 / area).astype("f4"), bed, slope_fit, joints, faces), numbering
+
+
+def face_frames(mesh: Mesh, faces: Indices) -> tuple[Floats, Floats, Floats]:
+    """The middle, the unit normal out of the first cell, and the length of each face."""
+    start, end = mesh.nodes[mesh.faces.nodes[faces].T]
+    along = end - start
+    length = np.hypot(*along.T)
+    return (start + end) / 2, np.column_stack([along[:, 1], -along[:, 0]]) / length[:, None], length
+
+
+def reach(arm: Floats, normal: Floats) -> Floats:
+    """The distance from a centroid to a face along its normal, kept positive for concave cells."""
+    distance: Floats = np.maximum((arm * normal).sum(axis=1), 0.1 * np.hypot(*arm.T))
+    return distance
+
+
+def _renumber(mesh: Mesh) -> Numbering:
+    """Reverse Cuthill-McKee order keeps neighbours close in memory, and threads' seams short."""
+    inner = np.flatnonzero(mesh.faces.cells[:, 1] >= 0)
+    pairs = mesh.faces.cells[inner]
+    graph = coo_array((np.ones(len(inner), np.int8), pairs.T), shape=(mesh.cell_count,) * 2).tocsr()
+    mesh_cell = reverse_cuthill_mckee(graph + graph.T, symmetric_mode=True)
+    grid_cell = np.empty_like(mesh_cell)
+    grid_cell[mesh_cell] = np.arange(mesh.cell_count)
+    order = np.argsort(grid_cell[pairs].min(axis=1), kind="stable")
+    return Numbering(mesh_cell, grid_cell, inner[order].astype(np.int32))
+
+
+def _face_metrics(normal: Floats, length: Floats, left_arm: Floats, right_arm: Floats) -> Array:
+    left_reach, right_reach = reach(left_arm, normal), reach(right_arm, -normal)
+    distance = left_reach + right_reach
+    offset = left_arm - right_arm
+    skew = (offset[:, 1] * normal[:, 0] - offset[:, 0] * normal[:, 1]) / distance
+
+    faces = np.zeros(len(length), FACE)
+    faces["nx"], faces["ny"] = normal.T
+    faces["length"], faces["nearness"], faces["left_share"] = length, 1 / distance, left_reach / distance
+    faces["skew"] = np.where(np.abs(skew) < _NEGLIGIBLE_SKEW, 0, skew)
+    faces["fit_weight"] = length / distance
+    faces["left_x"], faces["left_y"] = left_arm.T
+    faces["right_x"], faces["right_y"] = right_arm.T
+    return faces
+
+
+def _slope_fit(cell_count: int, joints: Array, faces: Array) -> Array:
+    """Invert each cell's sum of w d d' over the offsets d to its neighbours."""
+    dx, dy = faces["left_x"] - faces["right_x"], faces["left_y"] - faces["right_y"]
+    weight = faces["fit_weight"].astype(float)
+    xx, xy, yy = (
+        np.bincount(joints["left"], term, cell_count) + np.bincount(joints["right"], term, cell_count)
+        for term in (weight * dx * dx, weight * dx * dy, weight * dy * dy)
+    )
+    # Neighbours in one line say nothing of the slope across it; this makes that slope zero.
+    damping = 1e-3 * (xx + yy) + 1e-30
+    xx, yy = xx + damping, yy + damping
+    fit: Array = (np.column_stack([yy, -xy, xx]) / (xx * yy - xy * xy)[:, None]).astype("f4")
+    return fit

@@ -1,0 +1,106 @@
+"""The volume equation in each cell, solved for the change of level:
+
+    volume(level + change) - volume(level) = step x net inflow(change)
+
+It is linear but for the kink where a cell runs dry, and Newton's method solves it: Casulli (2009),
+doi:10.1002/fld.1896.
+"""
+
+import math
+
+import numpy as np
+
+from thalweg.solver import linear
+from thalweg.solver.geometry import volume_at, wet_area_at
+from thalweg.solver.grid import Grid
+from thalweg.solver.jit import Array, Real, formula, kernel, single
+from thalweg.solver.linear import Matrix, System
+from thalweg.solver.state import Flow, Scratch, Share
+from thalweg.solver.team import Team, total
+
+_MAX_NEWTON_STEPS = 12
+# The residual, as a depth, over the expected change of level. It can be this loose because volumes move
+# by the faces' discharges, and what is left of it is solved again in the next step.
+_TOLERANCE = 0.1
+_SINGLE_PRECISION = 1e-4  # the most that a residual can be asked to fall
+_ROUNDING = 1e-13  # m
+
+
+@kernel
+def list_active(system: System, share: Share, room: Array) -> np.uint64:
+    """List the cells whose volume can change in `room`, from the share's first cell to the place returned."""
+    end = share.first_cell
+    for cell in range(share.first_cell, share.end_cell):
+        room[end] = cell
+        end += np.uint64((system.leakage[cell] != 0) | (system.residual[cell] != 0))
+    return end
+
+
+@formula
+def _expected_change(flow: Flow, cell: int, step: Real) -> Real:
+    # Just short of dry, since Newton's method must start from the wet side of the kink.
+    return max(flow.lag[cell] + step * flow.trend[cell], single(-0.999) * flow.cells[cell].depth)
+
+
+@kernel
+def solve(
+    grid: Grid,
+    flow: Flow,
+    scratch: Scratch,
+    system: System,
+    share: Share,
+    matrix: Matrix,
+    team: Team,
+    active: Array,
+    step: float,
+) -> bool:
+    """Fill in each cell's change of level, and say whether that converged."""
+    change, residual = scratch.change, system.residual
+    for cell in active:
+        change[cell] = scratch.linearised_at[cell] = _expected_change(flow, cell, single(step))
+        before = flow.level[cell]
+        after = before + change[cell]
+        system.storage[cell] = wet_area_at(grid, cell, after)
+        gained = volume_at(grid, cell, after) - volume_at(grid, cell, before)
+        residual[cell] += system.storage[cell] * (after - before) - gained
+    linear.factorise(system, share, matrix.inner)
+    linear.multiply(system, share, matrix, team, change, system.trial_image)
+    for index in range(share.first_cell, share.end_cell):
+        residual[index] -= system.trial_image[index]
+
+    misfit = linear.misfit(system, share, team)
+    expected = linear.dot(share, team, change, change)
+    goal = max(_TOLERANCE**2 * expected, _SINGLE_PRECISION**2 * misfit, _ROUNDING**2)
+    for newton_step in range(_MAX_NEWTON_STEPS):
+        if not misfit > goal:
+            break
+        if newton_step > 0:
+            linear.factorise(system, share, matrix.inner)
+        linear.solve(system, share, matrix, team, change, goal)
+        _linearise_again(grid, flow, scratch, system, active)
+        misfit = linear.misfit(system, share, team)
+    return misfit <= goal
+
+
+@kernel
+def _linearise_again(grid: Grid, flow: Flow, scratch: Scratch, system: System, active: Array) -> None:
+    """Charge the residual with what the linearised storage got wrong."""
+    for cell in active:
+        after = flow.level[cell] + scratch.change[cell]
+        wet_area = single(wet_area_at(grid, cell, after))
+        if wet_area != system.storage[cell]:
+            before = flow.level[cell] + scratch.linearised_at[cell]
+            gained = volume_at(grid, cell, after) - volume_at(grid, cell, before)
+            system.residual[cell] -= gained - system.storage[cell] * (after - before)
+            system.storage[cell] = wet_area
+        scratch.linearised_at[cell] = scratch.change[cell]
+
+
+@kernel
+def surprise(flow: Flow, scratch: Scratch, team: Team, active: Array, step: float) -> float:
+    """The root mean square of how far the levels came out from where their trend pointed."""
+    squares = 0.0
+    for cell in active:
+        miss = max(scratch.change[cell], -flow.cells[cell].depth) - _expected_change(flow, cell, single(step))
+        squares += miss * miss
+    return math.sqrt(total(team, squares) / max(total(team, float(len(active))), 1.0))

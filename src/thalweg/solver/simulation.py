@@ -1,0 +1,145 @@
+"""A case in motion: the solver's face to the rest of Thalweg."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from thalweg.errors import SolverError
+from thalweg.model import Case, Frame, Monitor, Peaks
+from thalweg.model.arrays import Floats
+from thalweg.solver import state
+from thalweg.solver.compiling import compiled_advance
+from thalweg.solver.gauges import Stations
+from thalweg.solver.grid import Grid, build_grid
+from thalweg.solver.jit import Array
+from thalweg.solver.linear import System
+from thalweg.solver.outline import build_outline
+from thalweg.solver.sharing import Sharing
+from thalweg.solver.start import starting_frame
+from thalweg.solver.state import Flow, Physics, Scratch
+from thalweg.solver.stepping import Model
+from thalweg.solver.team import form_team, run_together
+from thalweg.units import HOUR
+
+_CELL_STEPS_A_CALL = 2_000_000  # about a third of a second
+_FEWEST_STEPS = 100  # in a run, however calm
+_IMPOSSIBLE_SPEED = 100.0  # m/s: a free fall of 500 m
+
+
+class Simulation:
+    def __init__(self, case: Case, threads: int = 1, on_compile: Callable[[], None] = lambda: None) -> None:
+        self.case = case
+        grid, self._numbering = build_grid(case.mesh)
+        outline, open_faces = build_outline(case, self._numbering)
+        self._stations = Stations(case, self._numbering, open_faces)
+        self._flow = self._starting_flow(grid, outline.edges)
+        self._first_volume = self._flow.volume.sum()
+        count = case.mesh.cell_count
+        scratch = Scratch(*(np.zeros(count, kind) for kind in (state.FORCE, state.BUDGET, "f4", "f4", "u4")))
+        system = System(grid.inverse_area, *np.zeros((len(System._fields) - 1, count), "f4"))
+        self._model = Model(
+            grid, self._physics(grid), outline, self._flow, scratch, system, self._stations.gauges
+        )
+        self._sharing, self._team = Sharing(grid, threads), form_team(threads)
+        self._attempts = int(np.clip(_CELL_STEPS_A_CALL * threads // count, 2, 25))
+        example = (self._model, self._sharing.shares(self._flow.volume)[0], self._team[0], 0.0, 0)
+        self._advance = compiled_advance(example, on_compile)
+
+    @property
+    def time(self) -> float:
+        return float(self._flow.clock["time"][0])
+
+    @property
+    def steps(self) -> int:
+        return int(self._flow.clock["steps"][0])
+
+    @property
+    def throughput(self) -> float:
+        """The volume that has come in so far, or that has left if that is more."""
+        return float(max(self._flow.clock["volume_in"][0], self._flow.clock["volume_out"][0]))
+
+    @property
+    def volume_error(self) -> float:
+        """Water made or lost, in percent of all that was there or came in."""
+        clock = self._flow.clock[0]
+        supplied = self._first_volume + clock["volume_in"]
+        return float(100 * abs(self._flow.volume.sum() + clock["volume_out"] - supplied) / (supplied or 1))
+
+    def advance(self, until: float) -> None:
+        """Take a few steps towards `until`, and return soon enough to report progress or to stop."""
+        members = zip(self._sharing.shares(self._flow.volume), self._team, strict=True)
+        tasks = [
+            partial(self._advance, self._model, *member, float(until), self._attempts) for member in members
+        ]
+        if not run_together(tasks):
+            change = np.abs(self._model.scratch.change)
+            raise self._diverged("the levels could not be solved even with a tiny step", change)
+        speed = self._flow.peaks["speed"]
+        if not speed.max() < _IMPOSSIBLE_SPEED:
+            raise self._diverged(f"the water moved faster than {_IMPOSSIBLE_SPEED:g} m/s", speed)
+
+    def frame(self) -> Frame:
+        order = self._numbering.grid_cell
+        cells = self._flow.cells[order]
+        velocity = np.column_stack([cells["ux"], cells["uy"]])
+        return Frame.at_level(self.case.mesh, self._where_wet(self._flow.level[order]), velocity)
+
+    def peaks(self) -> Peaks:
+        peaks = self._flow.peaks[self._numbering.grid_cell]
+        highest = Frame.at_level(self.case.mesh, self._where_wet(peaks["level"]))
+        time = np.where(highest.wet, peaks["time"].astype(float), np.nan)
+        return Peaks(highest.wse, highest.depth, peaks["speed"].astype(float), time)
+
+    def monitors(self) -> tuple[Monitor, ...]:
+        return self._stations.monitors()
+
+    def _where_wet(self, level: Floats) -> Floats:
+        return np.where(level - self.case.mesh.bed > self.case.settings.drying_depth, level, np.nan)
+
+    def _diverged(self, cause: str, badness: Array) -> SolverError:
+        cell = int(self._numbering.mesh_cell[np.argmax(np.nan_to_num(badness, nan=np.inf))])
+        return SolverError(
+            f"The run diverged at {self.time / HOUR:.4g} h near {self.case.mesh.describe_cell(cell)}: "
+            f"{cause}. Check the bed, the roughness and the boundary values and units there."
+        )
+
+    def _physics(self, grid: Grid) -> Physics:
+        settings, n = self.case.settings, self.case.manning_n[self._numbering.mesh_cell]
+        # The two half cells resist in series.
+        share = grid.faces["left_share"]
+        n_squared = share * n[grid.joints["left"]] ** 2 + (1 - share) * n[grid.joints["right"]] ** 2
+        max_step = min(settings.max_step, (settings.end_time - settings.start_time) / _FEWEST_STEPS)
+        numbers = map(float, (settings.eddy_coefficient, settings.drying_depth, max_step))
+        return Physics(n.astype("f4"), n_squared.astype("f4"), *numbers)
+
+    def _starting_flow(self, grid: Grid, edges: Array) -> Flow:
+        frame, order, count = starting_frame(self.case), self._numbering.mesh_cell, len(grid.area)
+        depth, (ux, uy) = frame.depth[order], frame.velocity[order].T
+        level = np.where(depth > 0, frame.wse[order], grid.bed)
+        cells, peaks = np.zeros(count, state.CELL), np.zeros(count, state.PEAK)
+        cells["depth"], cells["ux"], cells["uy"] = depth, ux, uy
+        peaks["level"], peaks["time"], peaks["speed"] = level, self.case.settings.start_time, np.hypot(ux, uy)
+
+        currents = np.zeros(len(grid.faces), state.CURRENT)
+        left, right, faces = grid.joints["left"], grid.joints["right"], grid.faces
+        qx, qy = depth * ux, depth * uy
+        unit_discharge = ((qx[left] + qx[right]) * faces["nx"] + (qy[left] + qy[right]) * faces["ny"]) / 2
+        currents["velocity"] = 2 * unit_discharge / np.maximum(depth[left] + depth[right], 1e-30)
+        currents["discharge"] = unit_discharge * faces["length"]
+        beside = edges["cell"]
+        edges["velocity"] = ux[beside] * edges["nx"] + uy[beside] * edges["ny"]
+        edges["area"] = depth[beside] * edges["length"]
+        edges["discharge"] = edges["velocity"] * edges["area"]
+
+        clock = np.zeros(1, state.CLOCK)
+        clock["time"], clock["mean_depth"] = (
+            self.case.settings.start_time,
+            depth.sum() / max((depth > 0).sum(), 1),
+        )
+        # Short enough for any wave in the smallest cell; the step control soon lengthens it.
+        clock["next_step"] = clock["last_step"] = np.clip(
+            0.01 * np.sqrt(grid.area.min()), 1e-5, self.case.settings.max_step
+        )
+        trend, lag = np.zeros((2, count), "f4")
+        return Flow(depth * grid.area, level, cells, currents, trend, lag, peaks, clock)

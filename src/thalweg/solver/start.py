@@ -1,0 +1,53 @@
+"""The state that a run starts from."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from thalweg.model import Boundary, Case, ExitLevel, Frame, Inflow, NormalDepth, RatingCurve
+from thalweg.solver.grid import face_frames
+
+
+def starting_frame(case: Case) -> Frame:
+    if isinstance(case.start, Frame):
+        return case.start
+    level = np.full(case.mesh.cell_count, -np.inf)
+    if case.start == "automatic":
+        # The lowest pool is laid last, so that where two meet, neither exit starts under a wall of water.
+        pools = [(found, each) for each in case.boundaries if (found := _exit_level(case, each)) is not None]
+        for pool_level, boundary in sorted(pools, key=lambda pool: -pool[0]):
+            level[_pool_behind(case, boundary, pool_level)] = pool_level
+    return Frame.at_level(case.mesh, level)
+
+
+def _exit_level(case: Case, boundary: Boundary) -> float | None:
+    """The level at an exit if the first inflow were already passing through it."""
+    time = case.settings.start_time
+    inflow = sum(
+        each.condition.discharge(time) for each in case.boundaries if isinstance(each.condition, Inflow)
+    )
+    match boundary.condition:
+        case ExitLevel(level):
+            return level(time)
+        case RatingCurve(level):
+            return level(inflow)
+        case NormalDepth(slope) if inflow > 0:
+            from scipy.optimize import brentq  # slow to import, and seldom needed
+
+            faces = case.mesh.faces_along(boundary.nodes)
+            cells, length = case.mesh.faces.cells[faces, 0], face_frames(case.mesh, faces)[2]
+            bed, ease = case.mesh.bed[cells], length * np.sqrt(slope) / case.manning_n[cells].clip(1e-6)
+            highest = bed.max() + 2 * (inflow / ease.sum()) ** 0.6
+            return float(brentq(lambda z: ease @ (z - bed).clip(0) ** (5 / 3) - inflow, bed.min(), highest))
+    return None
+
+
+def _pool_behind(case: Case, boundary: Boundary, level: float) -> np.ndarray:
+    """The cells that still water at this level reaches from the boundary. A levee keeps it out."""
+    mesh = case.mesh
+    below = mesh.bed < level
+    pairs = mesh.faces.cells[(mesh.faces.cells[:, 1] >= 0) & below[mesh.faces.cells].all(axis=1)]
+    graph = coo_array((np.ones(len(pairs), np.int8), pairs.T), shape=(mesh.cell_count,) * 2)
+    pools = connected_components(graph, directed=False)[1]
+    reached: np.ndarray = below & np.isin(pools, pools[mesh.faces.cells[mesh.faces_along(boundary.nodes), 0]])
+    return reached

@@ -1,0 +1,76 @@
+"""Advection and eddy viscosity, which move momentum from cell to cell.
+
+They act on the cells' velocity vectors and are later interpolated to the faces, which conserves momentum
+through jumps: Perot (2000), doi:10.1006/jcph.2000.6424; Kramer and Stelling (2008), doi:10.1002/fld.1722.
+"""
+
+import numpy as np
+
+from thalweg.solver.grid import Grid
+from thalweg.solver.jit import Array, formula, kernel, positive, single
+from thalweg.solver.state import Flow, Openings, Physics, Share
+
+
+@formula
+def _open_or_close(
+    grid: Grid, physics: Physics, flow: Flow, face: np.uint64, room: Openings, count: np.uint64
+) -> np.uint64:
+    joint = grid.joints[face]
+    if max(flow.level[joint.left], flow.level[joint.right]) - joint.sill > physics.drying_depth:
+        room.details[count].face = face
+        room.links[count].left, room.links[count].right = joint.left, joint.right
+        return count + np.uint64(1)
+    if flow.currents[face].velocity != 0 or flow.currents[face].discharge != 0:
+        flow.currents[face].velocity = flow.currents[face].discharge = single(0)
+    return count
+
+
+@kernel
+def find_openings(grid: Grid, physics: Physics, flow: Flow, share: Share) -> tuple[Openings, Openings]:
+    """Pack the faces that have water over their sill, inside the share and on the seam."""
+    inner = seam = np.uint64(0)
+    for face in range(share.first_face, share.end_face):
+        if grid.joints[face].right < share.end_cell:
+            inner = _open_or_close(grid, physics, flow, np.uint64(face), share.inner, inner)
+    for face in share.seam_faces:
+        seam = _open_or_close(grid, physics, flow, np.uint64(face), share.seam, seam)
+    return (
+        Openings(share.inner.details[:inner], share.inner.links[:inner]),
+        Openings(share.seam.details[:seam], share.seam.links[:seam]),
+    )
+
+
+@kernel
+def exchange_momentum(grid: Grid, flow: Flow, forces: Array, openings: Openings) -> None:
+    """Draw each cell's velocity towards that of the water that flows or mixes into it.
+
+    The same pass gathers the sums for the cells' surface slopes.
+    """
+    for index in range(np.uint64(len(openings.links))):
+        link, number = openings.links[index], openings.details[index].face
+        face, discharge = grid.faces[number], flow.currents[number].discharge
+        left, right = flow.cells[link.left], flow.cells[link.right]
+        on_left, on_right = forces[link.left], forces[link.right]
+
+        viscosity = single(0.5) * (left.eddy_viscosity + right.eddy_viscosity)
+        mixing = viscosity * min(left.depth, right.depth) * face.length * face.nearness
+        to_right = mixing + positive(discharge)
+        to_left = to_right - discharge
+        gap_x, gap_y = right.ux - left.ux, right.uy - left.uy
+        on_left.x += to_left * gap_x
+        on_left.y += to_left * gap_y
+        on_left.exchange += to_left
+        on_right.x -= to_right * gap_x
+        on_right.y -= to_right * gap_y
+        on_right.exchange += to_right
+
+        if face.fit_weight != 0:
+            left_level, right_level = flow.level[link.left], flow.level[link.right]
+            # A fall over a crest, or a dry bank, is no part of the water's surface.
+            if min(left_level, right_level) > grid.joints[number].sill:
+                rise = face.fit_weight * single(right_level - left_level)
+                rise_x, rise_y = rise * (face.left_x - face.right_x), rise * (face.left_y - face.right_y)
+                on_left.rise_x += rise_x
+                on_left.rise_y += rise_y
+                on_right.rise_x += rise_x
+                on_right.rise_y += rise_y

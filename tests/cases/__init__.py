@@ -1,0 +1,1 @@
+"""Models built in code, and the references that tests and benchmarks hold them to."""
