@@ -26,7 +26,8 @@ from thalweg.model import (
 from thalweg.model.arrays import Floats, Indices
 from thalweg.units import HOUR
 
-_SLOPE = 0.0007
+_VALLEY_SLOPE = 0.0007
+_CHANNEL_SLOPE = 0.00036  # the river is about twice as long as its valley
 _HALF_MAP = 790.0
 _BANK = 40.0  # from the centre line
 _OFFSETS = np.array([-51, -39, -29, -19.5, -10, 0, 10, 19.5, 29, 39, 51])  # of the ribbon's nodes
@@ -66,8 +67,8 @@ def demo_case() -> Case:
     nodes, cells, ribbon = _mesh_around(river)
     node_bed = _terrain(nodes, river)
     mesh = Mesh(nodes, cells, at_centroids(nodes, cells, node_bed), node_bed)
-    hours = np.linspace(0, 6, 25)
-    discharge = np.round(60 + 400 * (hours / 2.5 * np.exp(1 - hours / 2.5)) ** 4)
+    hours = np.linspace(0, 12, 25)
+    discharge = np.round(60 + 410 * (hours / 5 * np.exp(1 - hours / 5)) ** 3)
     flood = Inflow(Curve(tuple((hours * HOUR).tolist()), tuple(discharge.tolist())))
     midstream = nodes[ribbon[:, len(_OFFSETS) // 2]]
     gauges = [midstream[len(ribbon) // 2], midstream[-20], _oxbow()[300]]
@@ -78,9 +79,9 @@ def demo_case() -> Case:
         cell_materials=_land_cover(mesh.centroids, river),
         boundaries=(
             Boundary(1, "upstream", _valley_end(nodes, 0.0), flood),
-            Boundary(2, "downstream", _valley_end(nodes, nodes[:, 0].max()), NormalDepth(_SLOPE)),
+            Boundary(2, "downstream", _valley_end(nodes, nodes[:, 0].max()), NormalDepth(_CHANNEL_SLOPE)),
         ),
-        settings=Settings(end_time=6 * HOUR, output_interval=HOUR / 2, source_step=5.0),
+        settings=Settings(end_time=12 * HOUR, output_interval=HOUR, source_step=5.0),
         monitor_points=tuple(MonitorPoint(id, *(at.round() + 3).tolist()) for id, at in enumerate(gauges, 1)),
         monitor_lines=(MonitorLine(3, ribbon[len(ribbon) // 2]),),
     )
@@ -173,7 +174,7 @@ def _terrain(points: Floats, river: _Course) -> Floats:
     # The thalweg swings to the outside of each bend, and leaves a shallow bar on the inside.
     across = (offset / _BANK).clip(-1, 1)
     channel = (3.7 + 0.6 * bend**2) * (1 - across**2) ** 0.8 * (1 - 0.8 * bend * across)
-    bed: Floats = 100 - _SLOPE * points[:, 0] + levee + scroll_bars + swells + sides - lake - channel
+    bed: Floats = 100 - _VALLEY_SLOPE * points[:, 0] + levee + scroll_bars + swells + sides - lake - channel
     return bed.round(3)
 
 
