@@ -1,1 +1,54 @@
-"""Run, calibrate and check 2D river models."""
+"""Run, calibrate and check 2D river models.
+
+Each name is imported when it is first used, so that `import thalweg` and the command's help are instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from thalweg.engines import Progress as Progress
+    from thalweg.engines.embedded import simulate as simulate
+    from thalweg.errors import ConfigError as ConfigError
+    from thalweg.errors import FormatError as FormatError
+    from thalweg.errors import LaunchError as LaunchError
+    from thalweg.errors import PlatformError as PlatformError
+    from thalweg.errors import SolverError as SolverError
+    from thalweg.errors import ThalwegError as ThalwegError
+    from thalweg.errors import UnsupportedFeatureError as UnsupportedFeatureError
+    from thalweg.formats.opening import open_case as open_case
+    from thalweg.formats.opening import open_solution as open_solution
+    from thalweg.formats.srh import write_project as write_project
+    from thalweg.formats.srh import write_xmdfc as write_xmdfc
+    from thalweg.formats.ugrid import write_ugrid as write_ugrid
+    from thalweg.model import *  # noqa: F403
+    from thalweg.review.maps import draw_depth_map as draw_depth_map
+    from thalweg.review.metrics import summary_metrics as summary_metrics
+    from thalweg.units import Quantity as Quantity
+    from thalweg.units import UnitSystem as UnitSystem
+else:
+    _NAMES_BY_MODULE = {
+        "engines": "Progress",
+        "engines.embedded": "simulate",
+        "errors": "ConfigError FormatError LaunchError PlatformError SolverError ThalwegError "
+        "UnsupportedFeatureError",
+        "formats.opening": "open_case open_solution",
+        "formats.srh": "write_project write_xmdfc",
+        "formats.ugrid": "write_ugrid",
+        "model": "VARIABLES Boundary Case Condition Curve ExitLevel Frame Inflow Material Mesh Monitor "
+        "MonitorLine MonitorPoint NormalDepth Peaks Probe RatingCurve RunRecord Settings Solution Source "
+        "Symmetry Wall",
+        "review.maps": "draw_depth_map",
+        "review.metrics": "summary_metrics",
+        "units": "Quantity UnitSystem",
+    }
+    _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module 'thalweg' has no attribute {name!r}")
+        return getattr(import_module(f"thalweg.{_MODULES[name]}"), name)
+
+    def __dir__():
+        return __all__
