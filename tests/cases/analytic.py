@@ -9,6 +9,7 @@ import numpy as np
 from scipy.interpolate import RegularGridInterpolator, make_interp_spline
 
 from tests.cases.channels import channel
+from thalweg import simulate
 from thalweg.model import Curve, ExitLevel, Frame, Inflow
 from thalweg.units import GRAVITY
 
@@ -77,6 +78,7 @@ def bowl_case(shape, columns):
     return replace(case, start=Frame.at_level(case.mesh, case.mesh.bed + depth, velocity)), depth
 
 
-def l1_error(case, depth, exact):
-    areas = case.mesh.areas
+def solved_error(case, exact):
+    """The L1 error of the final depth, relative to the exact volume."""
+    areas, depth = case.mesh.areas, simulate(case, threads=1).frame().depth
     return (areas * np.abs(depth - exact)).sum() / (areas * exact).sum()

@@ -74,9 +74,7 @@ def check(case: Case) -> None:
     for boundary in case.boundaries:
         beside, beyond = mesh.faces.cells[mesh.faces_along(boundary.nodes)].T
         if (beyond >= 0).any():
-            raise UnsupportedFeatureError(
-                f"Thalweg's engine can't model boundary {boundary.id} inside the mesh"
-            )
+            raise UnsupportedFeatureError(f"boundary {boundary.id} lies inside the mesh, not on its outline")
         if isinstance(boundary.condition, NormalDepth) and not case.manning_n[beside].all():
             raise ConfigError(f"boundary {boundary.id} has no normal depth, since Manning's n is 0 beside it")
     for point in case.monitor_points:
@@ -148,5 +146,6 @@ def _warnings(simulation: "Simulation", monitors: tuple[Monitor, ...]) -> Iterat
                 if peak > 1.001 * curve.x[-1]:
                     yield (
                         f"The outflow at boundary {monitor.id} reached "
-                        f"{case.units.quantity(peak, 'discharge')}, above its rating curve, whose last segment was extended."
+                        f"{case.units.quantity(peak, 'discharge')}, above its rating curve, "
+                        "whose last segment was extended."
                     )

@@ -69,7 +69,7 @@ def _last_boundary_change(simulation: Simulation) -> float:
     for boundary in simulation.case.boundaries:
         match boundary.condition:
             case Inflow(curve) | ExitLevel(curve):
-                times = np.array(curve.x)
+                times = np.array(curve.x, float)
                 changing = (np.diff(curve.y) != 0) & (times[:-1] < simulation.case.settings.end_time)
                 latest = times[1:][changing].max(initial=latest)
     return float(latest)

@@ -19,9 +19,9 @@ from thalweg.solver.state import Flow, Scratch, Share
 from thalweg.solver.team import Team, total
 
 _MAX_NEWTON_STEPS = 12
-# The residual, as a depth, over the expected change of level. It can be this loose because volumes move
-# by the faces' discharges, and what is left of it is solved again in the next step.
-_TOLERANCE = 0.1
+# The residual, as a depth, over the expected change of level or the step's allowed error, whichever is
+# less. It can be this loose because volumes move by the faces' discharges, and the next step takes it up.
+_TOLERANCE = 0.05
 _SINGLE_PRECISION = 1e-4  # the most that a residual can be asked to fall
 _ROUNDING = 1e-13  # m
 
@@ -53,6 +53,7 @@ def solve(
     team: Team,
     active: Array,
     step: float,
+    allowed_error: float,
 ) -> bool:
     """Fill in each cell's change of level, and say whether that converged."""
     change, residual = scratch.change, system.residual
@@ -69,8 +70,8 @@ def solve(
         residual[index] -= system.trial_image[index]
 
     misfit = linear.misfit(system, share, team)
-    expected = linear.dot(share, team, change, change)
-    goal = max(_TOLERANCE**2 * expected, _SINGLE_PRECISION**2 * misfit, _ROUNDING**2)
+    scale = min(linear.dot(share, team, change, change), total(team, len(active) * allowed_error**2))
+    goal = max(_TOLERANCE**2 * scale, _SINGLE_PRECISION**2 * misfit, _ROUNDING**2)
     for newton_step in range(_MAX_NEWTON_STEPS):
         if not misfit > goal:
             break

@@ -51,8 +51,8 @@ def advance(model: Model, share: Share, team: Team, until: float, attempts: int)
         inner, seam = _assemble(model, share, team, time, step)
         active = scratch.active[share.first_cell : levels.list_active(system, share, scratch.active)]
         matrix = Matrix(inner.links, seam.links)
-        converged = levels.solve(grid, flow, scratch, system, share, matrix, team, active, step)
         allowed = _LEVEL_ERROR * max(min(mean_depth, 1.0), 5 * physics.drying_depth)
+        converged = levels.solve(grid, flow, scratch, system, share, matrix, team, active, step, allowed)
         error = levels.surprise(flow, scratch, team, active, step) * step / (step + last_step) / allowed
         if not (converged and error < _REJECTED_ERROR):
             wanted = 0.4 * step

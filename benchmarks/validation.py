@@ -1,0 +1,51 @@
+"""The embedded engine, with default settings, against SRH-2D's own results and against exact solutions.
+
+python -m benchmarks.validation ../shared/data
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import thalweg
+from tests.cases import analytic, references
+from tests.cases.agreement import agreement
+from tests.cases.channels import SHAPES
+
+
+def against_srh_2d(data):
+    for name in references.WITH_RESULTS:
+        case, theirs = references.project_and_result(data, name)
+        ours = thalweg.simulate(case)
+        for index in range(len(ours.times)) if name == "muncie" else [-1]:
+            match = agreement(ours.frame(index), theirs.frame(index))
+            print(
+                f"{name} at {ours.times[index] / 3600:g} h: RMSE {match.rmse:.4f} m, bias {match.bias:+.4f} m, "
+                f"overlap {match.overlap:.3f}, speed {match.speed_error:.1%}, "
+                f"volume error {ours.run.volume_error:.0e}%"
+            )
+    misses = np.abs([references.calibration_miss(data, row) for row in references.calibration_runs(data)])
+    print(
+        f"{len(misses)} calibration runs: {misses.mean():.3f} ft on average, {misses.max():.3f} ft at worst"
+    )
+
+
+def against_exact_solutions():
+    for name in analytic.CHANNELS:
+        errors = (analytic.solved_error(*analytic.channel_case(name, shape)) for shape in SHAPES)
+        print(
+            f"{name}: "
+            + ", ".join(f"{shape} {error:.2%}" for shape, error in zip(SHAPES, errors, strict=True))
+        )
+    for shape in SHAPES:
+        errors = (
+            f"{size}: {analytic.solved_error(*analytic.bowl_case(shape, size)):.1%}"
+            for size in (25, 50, 100, 200)
+        )
+        print(f"Thacker's bowl on {shape}, by cells across: " + ", ".join(errors))
+
+
+if __name__ == "__main__":
+    against_srh_2d(Path(sys.argv[1]))
+    against_exact_solutions()

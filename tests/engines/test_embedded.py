@@ -1,0 +1,131 @@
+import gc
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.cases.channels import channel
+from tests.solver.test_physics import DISCHARGE, normal_depth, river
+from thalweg import ConfigError, SolverError, UnsupportedFeatureError, simulate
+from thalweg.model import Curve, ExitLevel, Inflow, MonitorPoint, NormalDepth, RatingCurve
+from thalweg.solver.simulation import Simulation
+
+
+def test_results_land_on_the_output_times_and_name_the_engine(tmp_path):
+    case = river().with_settings(start_time=100, end_time=1000, output_interval=400)
+    solution = simulate(case, tmp_path / "result.nc")
+    assert list(solution.times) == [500, 900, 1000]
+    assert "Thalweg" in solution.engine
+    assert [path.name for path in tmp_path.iterdir()] == ["result.nc"]
+
+
+def test_a_temporary_result_lasts_as_long_as_its_solution():
+    solution = simulate(river(end_time=10))
+    path = solution.path
+    assert path.exists()
+    del solution
+    gc.collect()
+    assert not path.exists()
+
+
+def test_a_steady_run_stops_at_equilibrium_with_the_same_answer():
+    case = river(end_time=100_000)
+    steady = simulate(case.with_settings(steady=True))
+    assert steady.run.settled
+    assert steady.times[-1] < 50_000
+    assert steady.frame().wse == pytest.approx(simulate(case).frame().wse, abs=1e-4)
+
+
+def test_a_steady_run_that_has_not_settled_succeeds_and_says_so():
+    solution = simulate(river(end_time=200).with_settings(steady=True))
+    assert not solution.run.settled
+    assert solution.times[-1] == 200
+
+
+def test_a_steady_run_waits_for_its_boundaries_to_stop_changing():
+    late_rise = Inflow(Curve((0, 50_000, 51_000, 1e5), (1, 1, DISCHARGE, DISCHARGE)))
+    solution = simulate(river(end_time=1e5, west=late_rise).with_settings(steady=True))
+    assert solution.frame().depth == pytest.approx(normal_depth(), rel=0.01)
+
+
+def test_a_slowly_filling_pond_has_not_settled():
+    case = channel(100, 100, 10, 10, n=0.03, end_time=3600, sides={"west": Inflow(Curve.constant(0.01))})
+    assert not simulate(case.starting_at_level(2, "m")).run.settled
+
+
+def test_an_earlier_result_starts_a_run_where_it_left_off():
+    first = simulate(river())
+    second = simulate(river(end_time=100).starting_from(first))
+    assert second.peaks.wse == pytest.approx(first.frame().wse, abs=1e-3)
+    with pytest.raises(ConfigError, match="another mesh"):
+        river("triangles").starting_from(first)
+
+
+@pytest.mark.parametrize("exit_", [ExitLevel(Curve.constant(normal_depth())), NormalDepth(0.001)])
+def test_an_automatic_start_fills_from_the_exit_but_not_behind_a_levee(exit_):
+    sides = {"west": Inflow(Curve.constant(DISCHARGE)), "east": exit_}
+    case = channel(100, 20, 10, 2, bed=lambda x, y: 5.0 * (abs(x - 45) < 1), n=0.03, end_time=1, sides=sides)
+    depth, x = Simulation(replace(case, start="automatic")).frame().depth, case.mesh.centroids[:, 0]
+    assert depth[x > 50] == pytest.approx(normal_depth())
+    assert not depth[x < 50].any()
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_give_the_same_answer(threads):
+    case = river("triangles", end_time=600)
+    one, several = Simulation(case), Simulation(case, threads)
+    for simulation in (one, several):
+        while simulation.time < 600:
+            simulation.advance(600)
+    assert several.frame().depth == pytest.approx(one.frame().depth, abs=2e-3)
+    assert several.volume_error < 1e-9
+
+
+def test_runs_in_one_process_do_not_disturb_each_other():
+    alone, found = simulate(river()).frame().depth, []
+    runs = [threading.Thread(target=lambda: found.append(simulate(river()).frame().depth)) for _ in range(3)]
+    for run in runs:
+        run.start()
+    for run in runs:
+        run.join()
+    assert np.array_equal(found, [alone] * 3)
+
+
+def test_a_diverging_run_fails_says_where_and_leaves_nothing(tmp_path):
+    with pytest.raises(SolverError, match=r"diverged at .* near cell \d+ \(x = 5.00"):
+        simulate(river(west=Inflow(Curve.constant(1e12))), tmp_path / "result.nc")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_error_from_progress_stops_the_run(tmp_path):
+    def stop(progress):
+        if progress.fraction > 0.1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        simulate(river(), tmp_path / "result.nc", progress=stop)
+    assert not list(tmp_path.iterdir())
+
+
+def test_what_cannot_be_modelled_is_refused_before_the_run(tmp_path):
+    with pytest.raises(UnsupportedFeatureError, match="a culvert"):
+        simulate(replace(river(), unsupported=("a culvert",)), tmp_path / "result.nc")
+    with pytest.raises(ConfigError, match="monitor point 7 is off the mesh"):
+        simulate(replace(river(), monitor_points=(MonitorPoint(7, -1, 0),)))
+    with pytest.raises(ConfigError, match="no normal depth"):
+        simulate(river().with_manning_n("bed", 0))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("sides", "warning"),
+    [
+        ({"west": Inflow(Curve((0, 3600), (1, 2)))}, "covers only 0 to 1 h"),
+        ({"east": RatingCurve(Curve((0, 10), (0, 0.5)))}, "above its rating curve"),
+        ({"west": Inflow(Curve.constant(0))}, "No cell was ever wet"),
+    ],
+)
+def test_going_beyond_the_project_is_reported(sides, warning):
+    (found,) = simulate(river(**sides)).run.warnings
+    assert warning in found

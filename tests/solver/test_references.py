@@ -1,0 +1,82 @@
+"""Default settings against SRH-2D's own results, and against exact solutions."""
+
+import numpy as np
+import pytest
+
+import thalweg
+from tests.cases import analytic, references
+from tests.cases.agreement import agreement
+from tests.cases.channels import SHAPES
+
+
+@pytest.mark.parametrize(("name", "rmse"), references.WITH_RESULTS.items())
+def test_matches_srh_2d(data, name, rmse):
+    case, theirs = references.project_and_result(data, name)
+    ours = thalweg.simulate(case, threads=1)
+    match = agreement(ours.frame(), theirs.frame())
+    assert match.rmse <= rmse
+    assert match.overlap >= 0.98
+    assert match.speed_error <= 0.10
+    assert ours.run.volume_error < 1e-6
+    assert ours.run.settled
+
+
+@pytest.mark.parametrize("pick", [np.argmin, np.argmax])
+def test_matches_the_smoothest_and_roughest_calibration_runs(data, pick):
+    runs = references.calibration_runs(data)
+    assert np.abs(references.calibration_miss(data, runs[pick(runs["nchannel"])])).max() <= 0.3
+
+
+def test_monitor_lines_match_srh_2d(data):
+    solution = thalweg.simulate(references.project(data, "tiny-monitor"))
+    for number, line in enumerate((3, 4), start=1):
+        _, discharge, wse = np.loadtxt(
+            data / f"srh/tiny-monitor/Output_MISC/simple_LN{number}.dat", skiprows=1
+        )[-1]
+        series = solution.monitor("line", line).series
+        assert series["discharge"][-1] == pytest.approx(discharge, rel=0.01)
+        assert series["wse"][-1] == pytest.approx(wse, abs=1e-3)
+
+
+def test_sacramento_reaches_equilibrium(data):
+    case = references.project(data, "sacramento-small")
+    solution = thalweg.simulate(case)
+    assert solution.run.settled
+    assert solution.times[-1] < case.settings.end_time
+    outlet = solution.monitor("boundary", 5).series
+    assert outlet["discharge"][-1] == pytest.approx(-320, rel=1e-3)
+    assert outlet["wse"][-1] == pytest.approx(case.boundary(5).condition.level(320), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "deck",
+    [
+        "block-oldcard/block_in_channel.srhhydro",
+        "bump-rating-sif/oneD_channel_with_bump.srhhydro",
+        "bump-rating-sif/oneD_channel_with_bump_SIF.dat",
+        "muncie-coarse-srhc/Muncie2D.srhhydro",
+        "muncie-variants/Muncie_EXIT-ND.srhhydro",
+        "savannah-hydrograph/savana_SI.srhhydro",
+    ],
+)
+def test_other_real_projects_run(data, deck):
+    solution = thalweg.simulate(thalweg.open_case(data / "srh" / deck), threads=1)
+    assert solution.run.volume_error < 1e-6
+    assert 0.05 < solution.frame().speed.max() < 10
+
+
+def test_an_obstruction_is_refused_by_name(data):
+    with pytest.raises(thalweg.UnsupportedFeatureError, match="obstruction"):
+        thalweg.simulate(references.project(data, "flume-obstruction"))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", analytic.CHANNELS)
+def test_exact_channel_solutions(name, shape):
+    assert analytic.solved_error(*analytic.channel_case(name, shape)) < 0.02
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_thackers_bowl_improves_with_refinement(shape):
+    coarse, middle, fine = (analytic.solved_error(*analytic.bowl_case(shape, size)) for size in (25, 50, 100))
+    assert fine < 0.85 * middle < 0.85**2 * coarse
