@@ -50,9 +50,8 @@ def main():
     runs = {key: Simulation(river(key[0]), key[1]) for key in ((20_000, 1), (200_000, 1), (200_000, 2))}
     rounds = [{key: seconds_a_step(simulation, 50) for key, simulation in runs.items()} for _ in range(8)][1:]
     for key in runs:
-        print(
-            f"{key[0]:,} cells, {key[1]} thread(s): {1e3 * statistics.median(r[key] for r in rounds):.1f} ms a step"
-        )
+        typical = statistics.median(r[key] for r in rounds)
+        print(f"{key[0]:,} cells, {key[1]} thread(s): {1e3 * typical:.1f} ms a step")
     growth = statistics.median(r[200_000, 1] / r[20_000, 1] for r in rounds)
     gain = statistics.median(r[200_000, 1] / r[200_000, 2] for r in rounds)
     print(f"Ten times the cells: {growth:.1f} times the cost (target at most 13)")

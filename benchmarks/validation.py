@@ -21,8 +21,8 @@ def against_srh_2d(data):
         for index in range(len(ours.times)) if name == "muncie" else [-1]:
             match = agreement(ours.frame(index), theirs.frame(index))
             print(
-                f"{name} at {ours.times[index] / 3600:g} h: RMSE {match.rmse:.4f} m, bias {match.bias:+.4f} m, "
-                f"overlap {match.overlap:.3f}, speed {match.speed_error:.1%}, "
+                f"{name} at {ours.times[index] / 3600:g} h: RMSE {match.rmse:.4f} m, "
+                f"bias {match.bias:+.4f} m, overlap {match.overlap:.3f}, speed {match.speed_error:.1%}, "
                 f"volume error {ours.run.volume_error:.0e}%"
             )
     misses = np.abs([references.calibration_miss(data, row) for row in references.calibration_runs(data)])

@@ -73,12 +73,12 @@ def test_an_automatic_start_fills_from_the_exit_but_not_behind_a_levee(exit_):
 
 @pytest.mark.parametrize("threads", [2, 3])
 def test_threads_give_the_same_answer(threads):
-    case = river("triangles", end_time=600)
+    case = river("triangles", end_time=600).with_settings(max_step=0.5)
     one, several = Simulation(case), Simulation(case, threads)
     for simulation in (one, several):
         while simulation.time < 600:
             simulation.advance(600)
-    assert several.frame().depth == pytest.approx(one.frame().depth, abs=2e-3)
+    assert several.frame().depth == pytest.approx(one.frame().depth, abs=5e-4)
     assert several.volume_error < 1e-9
 
 
@@ -106,6 +106,11 @@ def test_an_error_from_progress_stops_the_run(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         simulate(river(), tmp_path / "result.nc", progress=stop)
     assert not list(tmp_path.iterdir())
+
+
+def test_another_start_rescues_a_project_whose_own_cannot_be_read():
+    case = replace(river(end_time=10), unsupported=("a start from SRH-2D's restart file",))
+    assert simulate(case.starting_at_level(1, "m")).frame().wet.all()
 
 
 def test_what_cannot_be_modelled_is_refused_before_the_run(tmp_path):

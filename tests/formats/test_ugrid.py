@@ -10,6 +10,7 @@ import xarray
 import xugrid
 from numpy.testing import assert_allclose, assert_array_equal
 
+import thalweg
 from tests.synthetic import flood, slope
 from thalweg.errors import ConfigError, FormatError, PlatformError
 from thalweg.formats.ugrid import UgridWriter, read_solution, write_ugrid
@@ -125,12 +126,12 @@ def test_a_folder_that_cannot_be_made_is_a_platform_error(result):
 
 
 FILL_THE_DISK = """
-import resource, sys
-from tests.formats.test_ugrid import PlatformError, full_solution, write_ugrid
+import resource, sys, thalweg
+from tests.formats.test_ugrid import PlatformError, full_solution
 for limit in range(0, int(sys.argv[2]), 4000):
     resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
     try:
-        write_ugrid(full_solution(), sys.argv[1])
+        getattr(thalweg, sys.argv[3])(full_solution(), sys.argv[1])
     except PlatformError:
         continue
     sys.exit(f"no error at {limit} bytes")
@@ -138,8 +139,11 @@ for limit in range(0, int(sys.argv[2]), 4000):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a process's file size")
-def test_a_disk_that_fills_at_any_moment_is_a_platform_error(result):
-    command = [sys.executable, "-c", FILL_THE_DISK, result.with_name("full.nc"), str(result.stat().st_size)]
+@pytest.mark.parametrize("writer", ["write_ugrid", "write_xmdfc"])
+def test_a_disk_that_fills_at_any_moment_is_a_platform_error(tmp_path, writer):
+    result = tmp_path / "whole"
+    getattr(thalweg, writer)(full_solution(), result)
+    command = [sys.executable, "-c", FILL_THE_DISK, tmp_path / "full", str(result.stat().st_size), writer]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
     assert (done.returncode, done.stderr) == (0, "")
     assert list(result.parent.iterdir()) == [result]

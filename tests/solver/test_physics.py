@@ -88,13 +88,25 @@ def test_a_crest_one_cell_wide_holds_water_back():
     assert not solution.peaks.depth[~upstream].any()
 
 
-def test_a_broad_crest_passes_the_critical_discharge():
-    sides = {"west": Inflow(Curve.constant(10)), "east": ExitLevel(Curve.constant(0.5))}
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("tailwater", [0.5, 2.2])
+@pytest.mark.parametrize(("half_width", "tolerance"), [(10, 0.03), (3.5, 0.06), (1.1, 0.15)])
+def test_a_crest_passes_the_critical_discharge(shape, tailwater, half_width, tolerance):
+    """Cells are 2 m long, so the narrowest crest is one cell wide."""
+    sides = {"west": Inflow(Curve.constant(10)), "east": ExitLevel(Curve.constant(tailwater))}
     case = channel(
-        200, 10, 100, 2, bed=lambda x, y: 2.0 * (abs(x - 100) < 10), n=0.005, end_time=3000, sides=sides
+        200,
+        10,
+        100,
+        4,
+        shape,
+        bed=lambda x, y: 2.0 * (abs(x - 101) < half_width),
+        n=0.005,
+        end_time=2000,
+        sides=sides,
     )
     head = simulate(case).probe(50, 5).wse.value - 2
-    assert head == pytest.approx((1 / 1.705) ** (2 / 3), rel=0.1)
+    assert head == pytest.approx(1.5 * (1 / 9.807) ** (1 / 3), rel=tolerance)
 
 
 def test_inflow_is_shared_by_conveyance():

@@ -5,9 +5,8 @@ NetCDF-4 is HDF5 with a few conventions, and writing it through h5py takes a fra
 """
 
 import json
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ import h5py
 import numpy as np
 
 from thalweg.errors import ConfigError, FormatError
+from thalweg.formats import hdf5
 from thalweg.formats.staging import StagedFile, writing_to
 from thalweg.model import VARIABLES, Frame, Mesh, Monitor, Peaks, RunRecord, Solution
 from thalweg.model.arrays import Floats
@@ -77,7 +77,7 @@ class UgridWriter:
         self._file: Any = None
         try:
             with writing_to(self._path):
-                self._file = _create_unbuffered(self._staged.draft)
+                self._file = hdf5.create_unbuffered(self._staged.draft)
                 self._write_header()
         except BaseException:
             self.__exit__()
@@ -86,9 +86,7 @@ class UgridWriter:
 
     def __exit__(self, *_: object) -> None:
         if self._file:
-            # Closing a draft that met a full disk fails again, and the first error says more.
-            with suppress(OSError, RuntimeError):
-                self._file.close()
+            hdf5.abandon(self._file)
         self._staged.discard()
 
     def append(self, time: float, frame: Frame) -> None:
@@ -114,10 +112,7 @@ class UgridWriter:
                 self._write_monitor(monitor)
             if run:
                 _describe(self._file, run_record=json.dumps(asdict(run), default=np.generic.item))
-            try:
-                self._file.close()
-            except RuntimeError as error:  # how h5py reports a last write that fails
-                raise OSError("the disk is full or out of reach") from error
+            hdf5.close(self._file)
         self._staged.publish()
 
     def _write_header(self) -> None:
@@ -155,18 +150,6 @@ class UgridWriter:
         for name, values in monitor.series.items():
             stored = _add_variable(group, name, ("time",), values / self._units.size(_SERIES[name]))
             _describe(stored, units=self._units.unit(_SERIES[name]))
-
-
-def _create_unbuffered(path: Path) -> Any:
-    """A full disk must fail the write that meets it: HDF5 crashes if a buffer fails as its dataset closes."""
-    access, creation = h5py.h5p.create(h5py.h5p.FILE_ACCESS), h5py.h5p.create(h5py.h5p.FILE_CREATE)
-    access.set_sieve_buf_size(0)
-    access.set_cache(0, 0, 0, 1.0)
-    access.set_libver_bounds(h5py.h5f.LIBVER_V18, h5py.h5f.LIBVER_V18)
-    ordered = h5py.h5p.CRT_ORDER_TRACKED | h5py.h5p.CRT_ORDER_INDEXED  # NetCDF-4 requires it
-    creation.set_link_creation_order(ordered)
-    creation.set_attr_creation_order(ordered)
-    return h5py.File(h5py.h5f.create(os.fsencode(path), h5py.h5f.ACC_EXCL, fapl=access, fcpl=creation))
 
 
 def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:

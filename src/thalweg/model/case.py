@@ -17,6 +17,8 @@ from thalweg.units import UnitSystem, size_of
 # Modellers block out buildings with n of 10 or 100; anything larger is a slip.
 MAX_MANNING_N = 1000.0
 MAX_STORED_TIMES = 100_000
+# How an entry of `Case.unsupported` begins when another start would remove it.
+UNSUPPORTED_START = "a start "
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ class Case:
         levels = np.asarray(level, dtype=float) * size_of(unit, "length")
         if levels.shape not in ((), self.mesh.bed.shape) or np.isinf(levels).any():
             raise ConfigError(f"give one finite start level, or one for each of {self.mesh.cell_count} cells")
-        return replace(self, start=Frame.at_level(self.mesh, levels))
+        return self._starting_as(Frame.at_level(self.mesh, levels))
 
     def starting_from(self, solution: Solution) -> Self:
         """Start from the last state of an earlier result on this mesh."""
@@ -158,7 +160,11 @@ class Case:
         ):
             raise ConfigError("the earlier result is on another mesh, so it can't start this case")
         last = solution.frame()
-        return replace(self, start=Frame.at_level(ours, last.wse, last.velocity))
+        return self._starting_as(Frame.at_level(ours, last.wse, last.velocity))
+
+    def _starting_as(self, frame: Frame) -> Self:
+        remaining = tuple(each for each in self.unsupported if not each.startswith(UNSUPPORTED_START))
+        return replace(self, start=frame, unsupported=remaining)
 
     def _with_condition(self, key: int | str, new: Condition, role: str, kinds: tuple[type, ...]) -> Self:
         old = self.boundary(key)

@@ -21,6 +21,7 @@ class Mesh:
     node_bed: Floats | None = None
     unit: str = "m"
     crs: str | None = None  # WKT
+    cell_ids: Indices | None = None  # what the project calls its cells, if not 1, 2, 3...
 
     def __post_init__(self) -> None:
         for array in (self.nodes, self.cells, self.bed, self.node_bed):
@@ -65,9 +66,10 @@ class Mesh:
         return int(hits[0]) if len(hits) else None
 
     def describe_cell(self, cell: int) -> str:
-        """A cell as the project's author knows it: counted from 1, in the project's coordinates."""
+        """A cell as the project's author knows it: by the project's id and coordinates."""
+        number = cell + 1 if self.cell_ids is None else self.cell_ids[cell]
         x, y = self.centroids[cell] / self.unit_size
-        return f"cell {cell + 1} (x = {x:.2f}, y = {y:.2f} {self.unit})"
+        return f"cell {number} (x = {x:.2f}, y = {y:.2f} {self.unit})"
 
     @cached_property
     def _areas_and_centroids(self) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from thalweg.solver.jit import Array, Record, formula, kernel, single
 from thalweg.solver.linear import System
 from thalweg.solver.momentum import respond
 from thalweg.solver.state import Flow, Physics, Scratch
-from thalweg.solver.volumes import affordable, deliver
+from thalweg.solver.volumes import affordable, deliver, velocity_within
 from thalweg.units import GRAVITY, WATER_VISCOSITY
 
 INFLOW, LEVEL, RATING, NORMAL_DEPTH = range(4)
@@ -157,8 +157,6 @@ def admit_momentum(outline: Outline, flow: Flow, forces: Array, time: float, ste
             area += edge.area
         for edge in edges:
             cell, force = flow.cells[edge.cell], forces[edge.cell]
-            depth = edge.area / edge.length
-            force.deepest_face = max(force.deepest_face, depth)
             if edge.discharge < 0:
                 # Water behind a level has the boundary's mean speed; its own would let an eddy feed itself.
                 speed = max(inflow / area, 0.0) if boundary.kind == LEVEL else -edge.velocity
@@ -265,12 +263,13 @@ def predict(
 
 
 @kernel
-def move_water(edges: Array, scratch: Scratch) -> None:
+def move_water(edges: Array, flow: Flow, scratch: Scratch) -> None:
     for edge in edges:
         change = scratch.change[edge.cell]
         edge.velocity = edge.predicted + edge.response * change
         edge.discharge = edge.area * edge.predicted + edge.conductance * change
-        deliver(scratch.budgets[edge.cell], edge.discharge, edge.arm_x, edge.arm_y)
+        within = velocity_within(edge.velocity, edge.area / edge.length, flow.cells[edge.cell].depth + change)
+        deliver(scratch.budgets[edge.cell], edge.discharge, within * edge.length, edge.arm_x, edge.arm_y)
 
 
 @kernel
@@ -278,7 +277,7 @@ def withhold(edges: Array, flow: Flow, budgets: Array, step: float) -> None:
     for edge in edges:
         if edge.discharge > 0:
             allowed = affordable(flow, budgets, edge.cell, edge.discharge, step)
-            deliver(budgets[edge.cell], allowed - edge.discharge, edge.arm_x, edge.arm_y)
+            budgets[edge.cell].net_inflow += edge.discharge - allowed
             edge.velocity *= allowed / edge.discharge
             edge.discharge = allowed
 

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from thalweg.model import Mesh
 from thalweg.model.arrays import Floats, Indices
 from thalweg.solver.jit import Array
+from thalweg.solver.ledges import find_ledges
 
 # A face between two cells. Its normal points from left to right, and left < right.
 JOINT = np.dtype([("left", "u4"), ("right", "u4"), ("sill", "f8")], align=True)
@@ -20,6 +21,7 @@ FACE = np.dtype(
         ("nearness", "f4"),  # 1 / the distance between the centroids, along the normal
         ("left_share", "f4"),  # of that distance
         ("skew", "f4"),  # the centroids' offset along the face / that distance
+        ("ledge", "f4"),  # the part of the bed's rise that is a step, not a slope
         ("fit_weight", "f4"),  # in the cells' least-squares slopes; 0 where neither needs one
         ("left_x", "f4"),  # from the left centroid to the middle of the face
         ("left_y", "f4"),
@@ -62,6 +64,7 @@ def build_grid(mesh: Mesh) -> tuple[Grid, Numbering]:
     middle, normal, length = face_frames(mesh, numbering.mesh_face)
     normal[pairs[:, 0] != left] *= -1
     faces = _face_metrics(normal, length, middle - centroids[left], middle - centroids[right])
+    faces["ledge"] = find_ledges(bed, left, right, np.hypot(*(centroids[right] - centroids[left]).T))
     slope_fit = _slope_fit(mesh.cell_count, joints, faces)
     needs_slope = np.zeros(mesh.cell_count, bool)
     needs_slope[pairs[faces["skew"] != 0]] = True

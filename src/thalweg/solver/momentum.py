@@ -14,6 +14,7 @@ import numpy as np
 from thalweg.solver.geometry import size_openings
 from thalweg.solver.grid import Grid
 from thalweg.solver.jit import Array, Real, Record, formula, kernel, positive, single
+from thalweg.solver.ledges import felt_share, narrowing
 from thalweg.solver.linear import System
 from thalweg.solver.state import BATCH_SIZE, Batch, Flow, Openings, Physics
 from thalweg.units import GRAVITY
@@ -45,7 +46,7 @@ def predict(
         _gather(grid, physics, flow, forces, some, batch, single(1 / step))
         size_openings(batch, count)
         _respond_all(batch, count)
-        _assemble(grid, forces, system, some, batch, single(step))
+        _assemble(grid, system, some, batch, single(step))
 
 
 @formula
@@ -83,7 +84,13 @@ def _gather(
             velocity, over_sill = single(0), max(over_left, over_right)
 
         rise = single(right_level - left_level)
-        slope = rise * face.nearness
+        felt, squeeze = single(1), single(0)
+        if face.ledge * velocity > single(0):
+            squeeze = (single(1) - narrowing(face.ledge, over_sill) ** 2) * face.nearness * abs(velocity)
+        elif face.ledge * rise > single(0):
+            lower_depth = left.depth if rise > single(0) else right.depth
+            felt = felt_share(face.ledge, over_sill, lower_depth, abs(rise), velocity)
+        slope = felt * rise * face.nearness
         if face.skew != single(0):
             along_left = _slope_along(grid, forces, link.left, face)
             slope -= face.skew * _minmod(along_left, _slope_along(grid, forces, link.right, face))
@@ -94,8 +101,9 @@ def _gather(
             left_share * grid.inverse_area[link.left],
             right_share * grid.inverse_area[link.right],
         )
-        push = from_left * (on_left.x * face.nx + on_left.y * face.ny)
-        push += from_right * (on_right.x * face.nx + on_right.y * face.ny)
+        left_push = from_left * (on_left.x * face.nx + on_left.y * face.ny)
+        right_push = from_right * (on_right.x * face.nx + on_right.y * face.ny)
+        push = left_push + felt * right_push if rise < single(0) else felt * left_push + right_push
         exchange_rate = (from_left * on_left.exchange + from_right * on_right.exchange) * lightness
         across = single(0.5) * ((left.uy + right.uy) * face.nx - (left.ux + right.ux) * face.ny)
         # Rapid flow needs more, since gravity waves no longer damp it.
@@ -105,7 +113,8 @@ def _gather(
         )
 
         batch.velocity[i], batch.across[i] = velocity, across
-        batch.drive[i], batch.inertia[i] = push * lightness - single(GRAVITY) * slope, per_step + extra
+        batch.drive[i] = push * lightness - single(GRAVITY) * slope - single(0.5) * squeeze * velocity
+        batch.inertia[i] = per_step + extra + squeeze
         batch.over_sill[i], batch.rise[i] = over_sill, rise
         batch.left_depth[i], batch.right_depth[i] = left.depth, right.depth
         batch.n_squared[i] = physics.face_n_squared[number]
@@ -135,9 +144,7 @@ def _respond_all(batch: Batch, count: np.uint64) -> None:
 
 
 @formula
-def _assemble(
-    grid: Grid, forces: Array, system: System, openings: Openings, batch: Batch, step: Real
-) -> None:
+def _assemble(grid: Grid, system: System, openings: Openings, batch: Batch, step: Real) -> None:
     for i in range(np.uint64(len(openings.links))):
         opening, link = openings.details[i], openings.links[i]
         left, right, face, depth = link.left, link.right, grid.faces[opening.face], batch.depth[i]
@@ -148,12 +155,11 @@ def _assemble(
         backward = conductance + positive(-swept - single(_EXPLICIT_SWEEP) * single(grid.area[right]))
         carried = span * depth * batch.predicted[i]
 
-        opening.velocity, opening.response, opening.carried = batch.predicted[i], response, carried
+        opening.velocity, opening.response = batch.predicted[i], response
+        opening.carried, opening.depth = carried, depth
         link.forward, link.backward = forward, backward
         system.residual[left] -= carried
         system.residual[right] += carried
         system.leakage[left] += forward
         system.leakage[right] += backward
         system.onward[left] += forward
-        forces[left].deepest_face = max(forces[left].deepest_face, depth)
-        forces[right].deepest_face = max(forces[right].deepest_face, depth)

@@ -32,20 +32,21 @@ FORCE = np.dtype(
         ("x", "f4"),  # m4/s2: volume x acceleration
         ("y", "f4"),
         ("exchange", "f4"),  # m3/s: minus the force's derivative by the cell's own velocity
-        ("deepest_face", "f4"),
         ("rise_x", "f4"),  # the right-hand side of the least-squares surface slope
         ("rise_y", "f4"),
     ],
     align=True,
 )
-# What a cell's faces carry, summed over them. The moment of the outflow is volume x velocity.
+# What a cell's faces carry, summed over them. The moment, over the cell's area, is its velocity.
 BUDGET = np.dtype([("net_inflow", "f8"), ("moment_x", "f4"), ("moment_y", "f4")], align=True)
 
 # A face with water over its sill. With level changes dl and dr at its ends, its new velocity is
 #     velocity + response (dl - dr)
 # and the volume that crosses it in the step is
 #     carried + forward dl - backward dr.
-OPENING = np.dtype([("face", "u4"), ("velocity", "f4"), ("response", "f4"), ("carried", "f4")], align=True)
+OPENING = np.dtype(
+    [("face", "u4"), ("velocity", "f4"), ("response", "f4"), ("carried", "f4"), ("depth", "f4")], align=True
+)
 LINK = np.dtype([("left", "u4"), ("right", "u4"), ("forward", "f4"), ("backward", "f4")], align=True)
 
 BATCH_SIZE = 128  # openings; a batch stays in the first-level cache

@@ -117,14 +117,14 @@ def _move_water(
     wait(team)
     if team.rank == 0:
         volumes.move_water(grid, flow, scratch, seam, step)
-        edges.move_water(outline.edges, scratch)
+        edges.move_water(outline.edges, flow, scratch)
     wait(team)
     for _pass in range(_MAX_WITHHOLDING_PASSES):
         if not volumes.any_overdrawn(grid, flow, scratch.budgets, team, active, step):
             break
-        volumes.withhold(grid, flow, scratch.budgets, inner, step)
+        volumes.withhold(flow, scratch.budgets, inner, step)
         wait(team)
         if team.rank == 0:
-            volumes.withhold(grid, flow, scratch.budgets, seam, step)
+            volumes.withhold(flow, scratch.budgets, seam, step)
             edges.withhold(outline.edges, flow, scratch.budgets, step)
         wait(team)

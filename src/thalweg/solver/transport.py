@@ -8,6 +8,7 @@ import numpy as np
 
 from thalweg.solver.grid import Grid
 from thalweg.solver.jit import Array, formula, kernel, positive, single
+from thalweg.solver.ledges import narrowing
 from thalweg.solver.state import Flow, Openings, Physics, Share
 
 
@@ -63,6 +64,14 @@ def exchange_momentum(grid: Grid, flow: Flow, forces: Array, openings: Openings)
         on_right.x -= to_right * gap_x
         on_right.y -= to_right * gap_y
         on_right.exchange += to_right
+
+        if face.ledge * discharge > single(0):
+            # Water that climbs a ledge arrives faster than it left.
+            source, arriving = (link.left, on_right) if discharge > single(0) else (link.right, on_left)
+            kept = narrowing(face.ledge, single(flow.level[source] - grid.joints[number].sill))
+            jet = abs(discharge) * flow.currents[number].velocity * (single(1) - kept)
+            arriving.x += jet * face.nx
+            arriving.y += jet * face.ny
 
         if face.fit_weight != 0:
             left_level, right_level = flow.level[link.left], flow.level[link.right]

@@ -14,6 +14,7 @@ from thalweg.solver.team import Team, total
 from thalweg.units import GRAVITY, WATER_VISCOSITY
 
 _ROUNDING = 1e-16  # m of depth
+_OUTLIER = 30.0  # no cell counts as having a larger Courant number, so that a sliver can't set the step
 
 
 class Pace(NamedTuple):
@@ -25,29 +26,44 @@ class Pace(NamedTuple):
 
 
 @formula
-def deliver(budget: Record, discharge: Real, arm_x: Real, arm_y: Real) -> None:
-    """Book a discharge that leaves a cell through a face at `arm` from its centroid."""
-    budget.net_inflow -= discharge
-    budget.moment_x += single(discharge) * arm_x
-    budget.moment_y += single(discharge) * arm_y
+def velocity_within(velocity: Real, face_depth: Real, cell_depth: Real) -> Real:
+    """A face's velocity as it counts towards its cell's.
+
+    Scaling by the depths makes smooth flow keep its energy. At fronts and shores, where flow is thin and
+    rapid, the full ratio would drive false jets.
+    """
+    least = min(velocity * velocity * single(1 / GRAVITY), single(0.75) * cell_depth)
+    return velocity * min(max(face_depth, least) / max(cell_depth, single(1e-20)), single(1.1))
 
 
 @formula
-def _carry(budgets: Array, link: Record, face: Record, discharge: Real) -> None:
-    deliver(budgets[link.left], discharge, face.left_x, face.left_y)
-    deliver(budgets[link.right], -discharge, face.right_x, face.right_y)
+def deliver(budget: Record, discharge: Real, sweep: Real, arm_x: Real, arm_y: Real) -> None:
+    """Book what leaves a cell through a face at `arm` from its centroid. `sweep` is velocity x length."""
+    budget.net_inflow -= discharge
+    budget.moment_x += sweep * arm_x
+    budget.moment_y += sweep * arm_y
 
 
 @kernel
 def move_water(grid: Grid, flow: Flow, scratch: Scratch, openings: Openings, step: float) -> None:
-    per_step = single(1 / step)
+    per_step, budgets = single(1 / step), scratch.budgets
     for index in range(np.uint64(len(openings.links))):
         opening, link = openings.details[index], openings.links[index]
-        left, right = scratch.change[link.left], scratch.change[link.right]
-        discharge = (opening.carried + link.forward * left - link.backward * right) * per_step
-        current = flow.currents[opening.face]
-        current.velocity, current.discharge = opening.velocity + opening.response * (left - right), discharge
-        _carry(scratch.budgets, link, grid.faces[opening.face], discharge)
+        left, right, face, current = (
+            link.left,
+            link.right,
+            grid.faces[opening.face],
+            flow.currents[opening.face],
+        )
+        left_change, right_change = scratch.change[left], scratch.change[right]
+        velocity = opening.velocity + opening.response * (left_change - right_change)
+        discharge = (opening.carried + link.forward * left_change - link.backward * right_change) * per_step
+        current.velocity, current.discharge = velocity, discharge
+
+        in_left = velocity_within(velocity, opening.depth, flow.cells[left].depth + left_change)
+        in_right = velocity_within(velocity, opening.depth, flow.cells[right].depth + right_change)
+        deliver(budgets[left], discharge, in_left * face.length, face.left_x, face.left_y)
+        deliver(budgets[right], -discharge, -in_right * face.length, face.right_x, face.right_y)
 
 
 @kernel
@@ -67,27 +83,17 @@ def affordable(flow: Flow, budgets: Array, cell: int, outflow: Real, step: float
 
 
 @kernel
-def withhold(grid: Grid, flow: Flow, budgets: Array, openings: Openings, step: float) -> None:
+def withhold(flow: Flow, budgets: Array, openings: Openings, step: float) -> None:
     """Cut the outflow of cells that the solver's tolerance has left overdrawn. No water is made or lost."""
     for index in range(np.uint64(len(openings.links))):
-        link, face = openings.links[index], openings.details[index].face
-        current = flow.currents[face]
+        link, current = openings.links[index], flow.currents[openings.details[index].face]
         old = np.float64(current.discharge)
         allowed = affordable(flow, budgets, link.left if old > 0 else link.right, abs(old), step)
         if allowed < abs(old):
             current.discharge = math.copysign(allowed, old)
             current.velocity *= allowed / abs(old)
-            _carry(budgets, link, grid.faces[face], current.discharge - old)
-
-
-@formula
-def _carrying_depth(depth: Real, deepest_face: Real) -> Real:
-    """The depth that turns a cell's unit discharge into its velocity.
-
-    It is the cell's own, but tends to the face's at a front, where a film would otherwise race ahead.
-    """
-    excess = positive(deepest_face - depth)
-    return depth + excess * excess / (depth + excess)
+            budgets[link.left].net_inflow -= current.discharge - old
+            budgets[link.right].net_inflow += current.discharge - old
 
 
 @kernel
@@ -117,8 +123,7 @@ def update_cells(
             state.ux = state.uy = state.eddy_viscosity = single(0)
             continue
 
-        per_volume = grid.inverse_area[cell] / _carrying_depth(depth, force.deepest_face)
-        ux, uy = budget.moment_x * per_volume, budget.moment_y * per_volume
+        ux, uy = budget.moment_x * grid.inverse_area[cell], budget.moment_y * grid.inverse_area[cell]
         jolt = abs(ux - state.ux) + abs(uy - state.uy)
         speed = math.sqrt(ux * ux + uy * uy)
         shear_velocity = single(math.sqrt(GRAVITY)) * physics.cell_n[cell] * speed * inverse_sixth_root(depth)
@@ -129,7 +134,8 @@ def update_cells(
         if level > peak.level:
             peak.level, peak.time = level, time
 
-        rate, inertia = force.exchange * per_volume, single(volume) * per_step
+        inertia = single(volume) * per_step
+        rate = min(force.exchange / single(volume), single(_OUTLIER) * per_step)
         exchanged += force.exchange
         rates += force.exchange * rate * rate
         held_back += positive(force.exchange - single(EXPLICIT_COURANT) * inertia) * jolt

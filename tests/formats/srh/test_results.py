@@ -42,7 +42,7 @@ def test_writing_overwrites_nothing_and_leaves_no_half_file(case, tmp_path):
     def fail(index):
         raise FormatError("gone")
 
-    with pytest.raises(ConfigError, match="already exists"):
+    with pytest.raises(ConfigError, match="exists already"):
         write_xmdfc(pond(case), case.source.path)
     with pytest.raises(FormatError, match="gone"):
         write_xmdfc(replace(pond(case), read_frame=fail), tmp_path / "half.h5")

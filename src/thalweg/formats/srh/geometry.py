@@ -58,7 +58,9 @@ def read_geometry(path: Path, declared_unit: Field | None) -> Geometry:
     elements = file.lists("Elem")
     order = file.order_by_id("Elem", elements.ids)
     cells = validity.counter_clockwise(nodes, _cells(file, elements, node_ids)[order])
-    mesh = Mesh(nodes, cells, at_centroids(nodes, cells, node_bed), node_bed, unit)
+    mesh = Mesh(
+        nodes, cells, at_centroids(nodes, cells, node_bed), node_bed, unit, cell_ids=elements.ids[order]
+    )
     if fault := validity.first_fault(mesh):
         card = order[fault.cell]
         raise file.error(f"Elem {elements.ids[card]} {fault.cause}", "Elem", card)

@@ -1,5 +1,6 @@
 """Writing a case as a new project: whole, or not at all."""
 
+import math
 import os
 import shutil
 from collections.abc import Iterator
@@ -116,5 +117,5 @@ def _same(one: Any, other: Any) -> bool:
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
         return np.array_equal(one, other)
     if isinstance(one, int | float) and isinstance(other, int | float):
-        return abs(one - other) <= 1e-13 * abs(one)  # the digits that are written
+        return math.isclose(one, other, rel_tol=1e-13)  # the digits that are written
     return bool(one == other)

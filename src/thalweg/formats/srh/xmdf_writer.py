@@ -1,16 +1,16 @@
 """A solution as an XMDFC file, laid out as SRH-2D lays out its own."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from thalweg.errors import ConfigError, PlatformError
+from thalweg.formats import hdf5
 from thalweg.formats.srh.staleness import NO_VALUE
 from thalweg.formats.srh.xmdf import ENGINE_ATTRIBUTE
+from thalweg.formats.staging import new_file
 from thalweg.model import Frame, Solution
 from thalweg.model.arrays import Floats
 from thalweg.units import UnitSystem
@@ -19,18 +19,13 @@ _VERSION = 1  # of what we add to the layout
 
 
 def write(solution: Solution, path: Path) -> None:
-    try:
-        with ExitStack() as undo:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(exist_ok=False)
-            undo.callback(path.unlink)
-            with h5py.File(path, "w") as file:
-                _fill(file, solution)
-            undo.pop_all()
-    except FileExistsError as error:
-        raise ConfigError(f"{error.filename} already exists; choose another name") from error
-    except OSError as error:
-        raise PlatformError(f"can't write {path}: {error}") from error
+    with new_file(path) as draft:
+        file = hdf5.create_unbuffered(draft)
+        try:
+            _fill(file, solution)
+            hdf5.close(file)
+        finally:
+            hdf5.abandon(file)
 
 
 def _fill(file: h5py.File, solution: Solution) -> None:
