@@ -1,13 +1,26 @@
 import gc
+import subprocess
+import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.cases.channels import channel
 from tests.solver.test_physics import DISCHARGE, normal_depth, river
-from thalweg import ConfigError, SolverError, UnsupportedFeatureError, simulate
+from thalweg import (
+    ConfigError,
+    Quantity,
+    SolverError,
+    UnitSystem,
+    UnsupportedFeatureError,
+    open_case,
+    simulate,
+    summary_metrics,
+    write_project,
+)
 from thalweg.model import Curve, ExitLevel, Inflow, MonitorPoint, NormalDepth, RatingCurve
 from thalweg.solver.simulation import Simulation
 
@@ -134,3 +147,27 @@ def test_what_cannot_be_modelled_is_refused_before_the_run(tmp_path):
 def test_going_beyond_the_project_is_reported(sides, warning):
     (found,) = simulate(river(**sides)).run.warnings
     assert warning in found
+
+
+@pytest.mark.parametrize("units", UnitSystem)
+def test_a_project_in_feet_has_the_physics_of_its_metric_twin(tmp_path, units):
+    metric = river(east=ExitLevel(Curve.constant(1.5)))
+    in_feet = replace(metric, mesh=replace(metric.mesh, unit="ft"), units=units)
+    twin = simulate(open_case(write_project(metric, tmp_path / "m")))
+    solution = simulate(open_case(write_project(in_feet, tmp_path / "ft")))
+    assert solution.frame().wse == pytest.approx(twin.frame().wse, abs=1e-5)
+    size, unit = (0.3048, "ft") if units is UnitSystem.US else (1, "m")
+    assert solution.probe(255 / 0.3048, 8 / 0.3048).wse.value * size == pytest.approx(
+        twin.probe(255, 8).wse.value
+    )
+    assert summary_metrics(solution)["wet_area"] == Quantity(pytest.approx(10_000 / size**2), f"{unit}2")
+
+
+def test_a_second_process_finds_the_kernels_compiled():
+    simulate(river(end_time=1))
+    script = (
+        "from tests.solver.test_physics import river, simulate;"
+        "simulate(river(end_time=1), progress=lambda progress: print(progress.stage))"
+    )
+    stages = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True)
+    assert set(stages.split()) == {"solving"}
