@@ -21,3 +21,12 @@ def data():
     """The folder of other people's real models. It is read-only."""
     need(DATA.is_dir(), "the real models in ../shared/data (or THALWEG_TEST_DATA)")
     return DATA
+
+
+@pytest.fixture(autouse=True)
+def user_folder(tmp_path_factory, monkeypatch):
+    """Each test has a policy and credentials of its own, never the user's."""
+    folder = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("THALWEG_HOME", str(folder))
+    monkeypatch.delenv("THALWEG_POLICY", raising=False)
+    return folder

@@ -14,6 +14,10 @@ class ConfigError(ThalwegError):
 
     code = "config_error"
 
+    def __init__(self, message: str, choices: Iterable[object] = ()) -> None:
+        super().__init__(message)
+        self.choices = [str(choice) for choice in islice(choices, 100)]
+
 
 class FormatError(ThalwegError):
     """A file is absent, damaged or contradicts another."""
@@ -53,6 +57,24 @@ class SolverError(ThalwegError):
     """A run started and gave no trustworthy result."""
 
     code = "solver_error"
+
+
+class DeniedError(ThalwegError):
+    """The policy, or a person, forbids the action."""
+
+    code = "denied"
+
+
+class LimitError(ThalwegError):
+    """A job ran past its time limit or its budget."""
+
+    code = "limit_exceeded"
+
+
+class AuditError(ThalwegError):
+    """The audit log has been changed."""
+
+    code = "audit_broken"
 
 
 def listing(items: Iterable[object], limit: int = 20) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from thalweg.errors import ThalwegError
+from thalweg.errors import ConfigError, FormatError, PlatformError, ThalwegError, UnsupportedFeatureError
 from thalweg.units import Quantity
 
 Status = Literal["succeeded", "failed", "pending", "running", "cancelled", "needs_approval"]
@@ -48,5 +48,16 @@ class Outcome(BaseModel):
     result: dict[str, Any] = {}
 
     @classmethod
-    def failure(cls, error: ThalwegError) -> Self:
+    def failure(cls, error: BaseException) -> Self:
+        """The reply for any exception, whether Thalweg raised it on purpose or not."""
+        if isinstance(error, MemoryError):
+            error = PlatformError("this machine ran out of memory")
+        elif isinstance(error, OSError):
+            error = PlatformError(str(error))
+        elif not isinstance(error, ThalwegError):
+            error = ThalwegError(f"Thalweg met a fault of its own: {error!r}")
         return cls(status="failed", error_code=error.code, message=str(error))
+
+    @property
+    def is_invalid_request(self) -> bool:
+        return self.error_code in (ConfigError.code, FormatError.code, UnsupportedFeatureError.code)

@@ -38,7 +38,7 @@ def size_of(unit: str, dimension: Dimension) -> float:
     """One `unit` in SI."""
     sizes = _SIZES[dimension]
     if unit not in sizes:
-        raise ConfigError(f"{unit!r} is not a unit of {dimension}; use one of {listing(sizes)}")
+        raise ConfigError(f"{unit!r} is not a unit of {dimension}; use one of {listing(sizes)}", sizes)
     return sizes[unit]
 
 

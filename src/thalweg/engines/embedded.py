@@ -43,6 +43,7 @@ def simulate(
     *,
     threads: int | None = None,
     progress: Callable[[Progress], None] | None = None,
+    checkpoints: Path | None = None,
 ) -> Solution:
     """Solve a case, streaming it to the UGRID file `result`.
 

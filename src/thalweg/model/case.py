@@ -169,8 +169,9 @@ class Case:
     def _with_condition(self, key: int | str, new: Condition, role: str, kinds: tuple[type, ...]) -> Self:
         old = self.boundary(key)
         if not isinstance(old.condition, kinds):
-            fitting = listing(each.id for each in self.boundaries if isinstance(each.condition, kinds))
-            raise ConfigError(f"boundary {key!r} is {old.condition.kind}, not {role}; choose from {fitting}")
+            fitting = [each.id for each in self.boundaries if isinstance(each.condition, kinds)]
+            problem = f"boundary {key!r} is {old.condition.kind}, not {role}; choose from {listing(fitting)}"
+            raise ConfigError(problem, fitting)
         edited = replace(old, condition=new)
         return replace(self, boundaries=tuple(edited if each is old else each for each in self.boundaries))
 
@@ -185,6 +186,6 @@ def _find(what: str, key: int | str, items: Sequence[_Named]) -> _Named:
     found = named or [item for item in items if str(item.id) == text]
     if len(found) == 1:
         return found[0]
-    choices = listing(f"{item.id} ({item.name})" for item in found or items)
+    choices = [f"{item.id} ({item.name})" for item in found or items]
     problem = f"several of kind {what} are named" if found else f"there is no {what}"
-    raise ConfigError(f"{problem} {key!r}; choose from {choices}")
+    raise ConfigError(f"{problem} {key!r}; choose from {listing(choices)}", choices)

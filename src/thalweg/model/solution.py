@@ -137,7 +137,9 @@ class Solution:
     def field(self, variable: str, index: int = -1) -> Floats:
         """One of `VARIABLES` in every cell, in SI."""
         if variable not in VARIABLES:
-            raise ConfigError(f"there is no variable {variable!r}; choose from {listing(VARIABLES)}")
+            raise ConfigError(
+                f"there is no variable {variable!r}; choose from {listing(VARIABLES)}", VARIABLES
+            )
         if variable != "shear":
             values: Floats = getattr(self.frame(index), variable)
             return values

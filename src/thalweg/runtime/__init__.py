@@ -1,0 +1,1 @@
+"""The one guarded path: validate, plan, authorise, run, record. It knows no hydraulics."""

@@ -1,0 +1,128 @@
+"""The append-only record of every call, decision and outcome.
+
+Each line holds the hash of the one before, so no line can be edited, removed or moved unnoticed. A second
+file, the head, remembers where the log ends, so that cutting off its end is noticed too.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, BinaryIO
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from thalweg.errors import AuditError
+from thalweg.runtime.effects import Record
+from thalweg.runtime.secrets import redact
+from thalweg.runtime.workspace import Workspace, replace_file
+
+FORMAT = 1
+
+
+class Head(Record):
+    format: int = FORMAT
+    records: int = 0
+    hash: str = "0" * 64
+    size: int = 0
+
+
+def _line(record: dict[str, Any]) -> tuple[bytes, str]:
+    """A record as it is stored, and its hash."""
+    body = json.dumps(record)
+    digest = hashlib.sha256(body.encode()).hexdigest()
+    return f'{body[:-1]}, "hash": "{digest}"}}\n'.encode(), digest
+
+
+def _following(head: Head, line: bytes) -> Head | None:
+    """The head after `line`, if that is, to the byte, a true next record."""
+    try:
+        record = json.loads(line)
+        digest = record.pop("hash")
+        chained = (record["number"], record["previous"]) == (head.records + 1, head.hash)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+    if not chained or _line(record) != (line, digest):
+        return None
+    return Head(records=head.records + 1, hash=digest, size=head.size + len(line))
+
+
+class AuditLog:
+    def __init__(self, workspace: Workspace) -> None:
+        self.path = workspace.state / "audit.jsonl"
+        self._head_path = workspace.state / "audit.head"
+
+    def record(self, event: str, trace_id: str, **details: Any) -> None:
+        details = redact(details)
+        self.path.parent.mkdir(exist_ok=True)
+        with self._lock(), self.path.open("a+b", buffering=0) as log:
+            head = self._mended_head(log)
+            stamp = {"format": FORMAT, "number": head.records + 1, "time": datetime.now(UTC).isoformat()}
+            line, digest = _line(
+                {**stamp, "event": event, "trace_id": trace_id, **details, "previous": head.hash}
+            )
+            if log.write(line) != len(line):
+                raise OSError(f"{self.path} could not be written: the disk is full")
+            self._store(Head(records=head.records + 1, hash=digest, size=log.tell()))
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        if self.path.exists():
+            with self.path.open("rb") as log:
+                yield from map(json.loads, log)
+
+    def verify(self, known_hash: str | None = None) -> Head:
+        """The log's end, if it is whole. `known_hash` is one noted down from an earlier check."""
+        found, expected = Head(), Head()
+        unseen = {known_hash} - {None, found.hash}
+        if self.path.exists() or self._head_path.exists():
+            with self._lock(), self.path.open("a+b") as log:
+                expected = self._mended_head(log)
+            # Only as far as the head, so that a long check need not hold up other calls.
+            with self.path.open("rb") as log:
+                while found.size < expected.size and (line := log.readline()):
+                    following = _following(found, line)
+                    if not following:
+                        raise AuditError(
+                            f"{self.path}, line {found.records + 1}: edited, moved or after a gap"
+                        )
+                    found = following
+                    unseen.discard(found.hash)
+            with self._lock(), self.path.open("a+b") as log:
+                if self._mended_head(log).size < log.seek(0, os.SEEK_END):
+                    raise AuditError(
+                        f"{self.path} goes on past its recorded end, at line {found.records + 1}"
+                    )
+        if found != expected:
+            raise AuditError(
+                f"{self.path} should have {expected.records} records, and differs at {found.records}"
+            )
+        if unseen:
+            raise AuditError(f"{self.path} has no record with the hash {known_hash}")
+        return found
+
+    def _lock(self) -> FileLock:
+        return FileLock(self.path.with_suffix(".lock"))
+
+    def _store(self, head: Head) -> None:
+        replace_file(self._head_path, head.model_dump_json())
+
+    def _mended_head(self, log: BinaryIO) -> Head:
+        """A crash or a full disk can leave one record, or part of one, beyond the head."""
+        try:
+            head = (
+                Head.model_validate_json(self._head_path.read_bytes()) if self._head_path.exists() else Head()
+            )
+        except ValidationError as error:
+            raise AuditError(
+                f"{self._head_path} is damaged; move it and the log aside to start anew"
+            ) from error
+        log.seek(head.size)
+        if (tail := log.readline()) and not log.read(1):
+            if following := _following(head, tail):
+                self._store(head := following)
+            elif not tail.endswith(b"\n") and b'{"format"'.startswith(tail[:9]):
+                log.truncate(head.size)
+        log.seek(0, os.SEEK_END)
+        return head

@@ -1,0 +1,254 @@
+"""The one path from any door to any action: validate, plan, judge, run, and record each step."""
+
+import hashlib
+import json
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from thalweg.errors import ConfigError, DeniedError, ThalwegError, listing
+from thalweg.outcome import Outcome, sha256_of
+from thalweg.runtime import requests
+from thalweg.runtime.approvals import Approval, Approvals
+from thalweg.runtime.audit import AuditLog
+from thalweg.runtime.effects import Caller, Effects, Record
+from thalweg.runtime.judge import Judge, Question
+from thalweg.runtime.logs import log
+from thalweg.runtime.operation import Catalogue, Context, Operation, Reply, Report, ignore_progress
+from thalweg.runtime.planner import Planner
+from thalweg.runtime.policy import load_policy, policy_path
+from thalweg.runtime.requests import MAX_PROBLEMS, Problem, Request
+from thalweg.runtime.secrets import redact
+from thalweg.runtime.workspace import Workspace, new_run_id
+
+if TYPE_CHECKING:
+    from thalweg.runtime.jobs import Jobs
+
+
+class Validation(Record):
+    valid: bool
+    problems: list[Problem] = []
+    needs_approval: list[Question] = []
+    effects: Effects | None = None
+
+
+class Refusal(Exception):
+    def __init__(self, problems: list[Problem]) -> None:
+        self.problems = problems[:MAX_PROBLEMS]
+
+    def outcome(self) -> Outcome:
+        """A denial outranks the rest, since no repair of those would help."""
+        codes = [problem.code for problem in self.problems]
+        return Outcome(
+            status="failed",
+            error_code=DeniedError.code if DeniedError.code in codes else codes[0],
+            message="; ".join(map(str, self.problems[:5])) + ("; and more" if len(codes) > 5 else ""),
+            result=Validation(valid=False, problems=self.problems).model_dump(mode="json"),
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A valid request that nothing denies."""
+
+    operation: Operation[Any]
+    request: Request
+    judge: Judge
+    effects: Effects
+    questions: list[Question]
+    trace_id: str
+    # Of the files that an approval was given for. A job's snapshot must match them.
+    approved_hashes: dict[Path, str] = field(default_factory=dict)
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return self.request.model_dump(mode="json")
+
+
+class Gate:
+    """Safe to share between threads. It keeps nothing in memory that a restart would lose."""
+
+    def __init__(self, workspace: Path, catalogue: Catalogue) -> None:
+        self.workspace, self.catalogue = Workspace(workspace), catalogue
+        self.audit, self.approvals = AuditLog(self.workspace), Approvals(self.workspace)
+
+    @cached_property
+    def jobs(self) -> "Jobs":
+        from thalweg.runtime.jobs import Jobs
+
+        return Jobs(self)
+
+    def call(
+        self,
+        tool: str,
+        arguments: Mapping[str, Any] | str | bytes,
+        caller: Caller,
+        *,
+        validate_only: bool = False,
+        attached: bool = False,
+        report: Report = ignore_progress,
+    ) -> Outcome:
+        """Call a tool. However it fails, the reply is an Outcome.
+
+        A job is queued and outlives the caller, unless `attached`: then it runs here and now.
+        """
+        trace_id, started = uuid.uuid4().hex, time.perf_counter()
+        try:
+            data = self._receive(tool, arguments, caller, trace_id, validate_only)
+            if validate_only:
+                outcome = self.validate(tool, data, caller)
+            else:
+                plan = self._plan(tool, data, caller, trace_id)
+                outcome = self._repeat(plan) or self._authorise(plan) or self._run(plan, attached, report)
+        except Refusal as refusal:
+            outcome = refusal.outcome()
+        except KeyboardInterrupt:
+            self._conclude(tool, Outcome(status="cancelled", message="Interrupted."), trace_id, started)
+            raise
+        except Exception as error:
+            if not isinstance(error, ThalwegError):
+                log(self.workspace, "fault", trace_id, error)
+            outcome = Outcome.failure(error)
+        return self._conclude(tool, outcome, trace_id, started)
+
+    def validate(self, tool: str, data: dict[str, Any], caller: Caller) -> Outcome:
+        """Whether a request would be accepted. Nothing is started, and nobody is asked."""
+        try:
+            plan = self._plan(tool, data, caller, trace_id="")
+        except Refusal as refusal:
+            return refusal.outcome()
+        asks = f", and needs approval to {_summary(plan.questions)}" if plan.questions else ""
+        result = Validation(valid=True, needs_approval=plan.questions, effects=plan.effects)
+        return Reply(f"The request is valid{asks}.", result).outcome(self.workspace)
+
+    def decide(self, approval_id: str, approve: bool, by: str) -> Approval:
+        """Answer an approval. Only a door that knows it has a person may call this; no tool does."""
+        with self.approvals.deciding(approval_id, approve, by) as approval:
+            self.audit.record(
+                "answer", approval.trace_id, approval=approval.id, status=approval.status, by=by
+            )
+        return approval
+
+    def judge(self, caller: Caller) -> Judge:
+        """The caller's rights under the policy as it is now."""
+        path = policy_path(self.workspace)
+        return Judge(self.workspace, load_policy(path), path, caller)
+
+    def _receive(
+        self, tool: str, arguments: object, caller: Caller, trace_id: str, dry: bool
+    ) -> dict[str, Any]:
+        data = None
+        try:
+            data = requests.decode(arguments)
+        except ConfigError as error:
+            raise Refusal([Problem.of("", error)]) from error
+        finally:
+            asked = {"tool": str(tool)[:200], "arguments": data, "validate_only": dry}
+            self.audit.record("call", trace_id, caller=caller.name, **asked)
+        return data
+
+    def _plan(self, tool: str, data: dict[str, Any], caller: Caller, trace_id: str) -> Plan:
+        if tool not in self.catalogue:
+            unknown = f"there is no tool {tool[:200]!r}; choose from {listing(self.catalogue, 100)}"
+            raise Refusal([Problem.of("tool", ConfigError(unknown, self.catalogue))])
+        operation, planner = self.catalogue[tool], Planner(self.judge(caller))
+        request, problems = requests.parse(operation.request, data)
+        if request is None:
+            remainder = requests.Remainder(data, problems)
+            if rest := requests.parse(operation.request, remainder.data)[0]:
+                with planner.checking(""):
+                    operation.plan(rest, planner)
+            named = {problem.field for problem in problems}
+            more = (remainder.renumbered(problem) for problem in planner.problems)
+            raise Refusal([*problems, *(problem for problem in more if problem.field not in named)])
+        with planner.checking(""):
+            operation.plan(request, planner)
+        if planner.problems:
+            raise Refusal(planner.problems)
+        effects = planner.effects()
+        return Plan(
+            operation, request, planner.judge, effects, planner.judge.questions(tool, effects), trace_id
+        )
+
+    def _repeat(self, plan: Plan) -> Outcome | None:
+        """The earlier job with this request's idempotency key. It needs no second approval."""
+        return self.jobs.earlier(plan) if plan.operation.is_job else None
+
+    def _authorise(self, plan: Plan) -> Outcome | None:
+        """None if the plan may run."""
+        effects = plan.effects.model_dump(mode="json", exclude_defaults=True)
+        if not plan.questions:
+            self.audit.record("decision", plan.trace_id, verdict="allow", effects=effects)
+            return None
+        approval = self._approval_for(plan)
+        verdict = {"pending": "ask", "approved": "allow", "denied": "deny"}[approval.status]
+        self.audit.record("decision", plan.trace_id, verdict=verdict, effects=effects, approval=approval.id)
+        if approval.status == "denied":
+            raise DeniedError(f"a person refused to let this request {_summary(plan.questions)}")
+        if approval.status == "approved":
+            return None
+        return Outcome(
+            status="needs_approval",
+            message=f"A person must approve this request to {_summary(plan.questions)}. They can run "
+            f"`thalweg approvals approve {approval.id}`; then send the same request again.",
+            result={"approval": approval.model_dump(mode="json", exclude={"digest"})},
+        )
+
+    def _approval_for(self, plan: Plan) -> Approval:
+        effects, judge = plan.effects, plan.judge
+        files = (
+            *effects.reads,
+            *effects.overwrites,
+            *(each.path for each in effects.commands if each.path.is_file()),
+        )
+        plan.approved_hashes.update({path: sha256_of(path) for path in files})
+        asked = {"tool": plan.operation.name, "arguments": plan.arguments}
+        bound = [
+            asked,
+            effects.model_dump_json(),
+            [*plan.approved_hashes.values()],
+            judge.caller.model_dump_json(),
+        ]
+        digest = hashlib.sha256(
+            json.dumps([*bound, judge.policy.digest], sort_keys=True).encode()
+        ).hexdigest()
+        return self.approvals.redeem(
+            digest,
+            judge.policy.approval_hours,
+            **asked,
+            caller=judge.caller,
+            effects=effects,
+            questions=plan.questions,
+            trace_id=plan.trace_id,
+        )
+
+    def _run(self, plan: Plan, attached: bool, report: Report) -> Outcome:
+        if plan.operation.is_job:
+            return self.jobs.run_attached(plan, report) if attached else self.jobs.submit(plan)
+        folder = self.workspace.runs / new_run_id()
+        context = Context(self, plan.judge, plan.effects, plan.trace_id, folder, report=report)
+        reply = plan.operation.run(plan.request, context)
+        return reply if isinstance(reply, Outcome) else reply.outcome(self.workspace)
+
+    def _conclude(self, tool: str, outcome: Outcome, trace_id: str, started: float) -> Outcome:
+        outcome = outcome.model_copy(update={"trace_id": trace_id, "message": redact(outcome.message)})
+        facts = outcome.model_dump(
+            mode="json", include={"status", "error_code", "message", "job_id", "artifacts"}
+        )
+        # What is done is done, so the caller hears of it even if the record can't be written.
+        with suppress(OSError, ThalwegError):
+            if outcome.error_code == DeniedError.code and outcome.result.get("problems"):
+                self.audit.record("decision", trace_id, verdict="deny")
+            self.audit.record("outcome", trace_id, **facts)
+        seconds = round(time.perf_counter() - started, 4)
+        log(self.workspace, "call", trace_id, tool=str(tool)[:200], status=outcome.status, seconds=seconds)
+        return outcome
+
+
+def _summary(questions: list[Question]) -> str:
+    return listing((question.reason for question in questions), 6)

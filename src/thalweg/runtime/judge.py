@@ -1,0 +1,144 @@
+"""The rules: whether each effect of a request is allowed, needs a person, or is denied."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from thalweg.errors import DeniedError, listing
+from thalweg.runtime.effects import Caller, Effects, Record
+from thalweg.runtime.policy import Action, Policy, Program
+from thalweg.runtime.workspace import JOB_FILE, MANIFEST_FILE, Workspace, real, user_folder
+
+# Any part of a path. The tail allows for Windows, which ignores trailing dots and has streams after a colon.
+_PRIVATE = re.compile(
+    r"(\.thalweg|\.git|\.env(\..*|rc)?|.*\.env|\.ssh|\.aws|\.gnupg|\.netrc|\.pgpass|\.npmrc|\.pypirc"
+    r"|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519).*|.*\.(pem|key|p12|pfx|ppk|jks|kdbx))[. ]*(:.*)?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class Question(Record):
+    """Something that only a person may allow."""
+
+    action: Action
+    target: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Judge:
+    """One caller's rights. A denial is raised as `DeniedError`, and nobody can approve it."""
+
+    workspace: Workspace
+    policy: Policy
+    policy_path: Path
+    caller: Caller
+
+    def check_read(self, path: Path) -> None:
+        if self.caller.is_person:
+            return
+        self._check_not_private(path)
+        roots = (*self._own_roots(), *map(real, self.policy.read_only_roots))
+        if not any(real(path).is_relative_to(root) for root in roots):
+            raise DeniedError(f"{path} is outside the workspace and the policy's read-only roots")
+
+    def may_read(self, path: Path) -> bool:
+        try:
+            self.check_read(path)
+        except DeniedError:
+            return False
+        return True
+
+    def check_write(self, path: Path) -> None:
+        self._check_not_private(path)
+        target = real(path)
+        shown = self.workspace.show(path)
+        if not self.caller.is_person and not any(target.is_relative_to(root) for root in self._own_roots()):
+            raise DeniedError(f"{path} is outside the workspace")
+        if any(target.is_relative_to(real(root)) for root in self.policy.read_only_roots):
+            raise DeniedError(f"{shown} is in a read-only root")
+        for place in (target, *target.parents):
+            if any(self._matches(place, pattern) for pattern in self.policy.protected):
+                raise DeniedError(f"{shown} is protected by the policy")
+            in_runs = place.is_relative_to(real(self.workspace.runs))
+            if (place / MANIFEST_FILE).exists() or (in_runs and (place / JOB_FILE).exists()):
+                raise DeniedError(f"{shown} belongs to a run, and runs can't be changed")
+            if place.name.lower() == MANIFEST_FILE or (in_runs and place.name.lower() == JOB_FILE):
+                raise DeniedError(f"only a job may write a file named {place.name}")
+        if any(target == real(program.path) for program in self.policy.programs.values()):
+            raise DeniedError(f"{shown} is a program that the policy trusts")
+
+    def program(self, name: str) -> Program:
+        if name not in self.policy.programs:
+            allowed = listing(self.policy.programs)
+            raise DeniedError(
+                f"the program {name!r} is not on the allowlist ({allowed}) in {self.policy_path}"
+            )
+        return self.policy.programs[name]
+
+    def questions(self, tool: str, effects: Effects) -> list[Question]:
+        """What a person must approve before these effects may happen."""
+        return [question for question in self._risks(tool, effects) if not self._is_allowed(question)]
+
+    def _risks(self, tool: str, effects: Effects) -> Iterator[Question]:
+        show, budget = self.workspace.show, self.policy.budget
+        for path in effects.overwrites:
+            yield Question(action="overwrite", target=show(path), reason=f"overwrite {show(path)}")
+        if self.caller.is_person:
+            return
+        for path in effects.creates:
+            if not real(path).is_relative_to(real(self.workspace.runs)):
+                yield Question(
+                    action="create", target=show(path), reason=f"create {show(path)}, outside runs/"
+                )
+        for command in effects.commands:
+            reason = f"start {' '.join([str(command.path), *command.arguments])}"
+            yield Question(action="execute", target=command.program, reason=reason)
+        if effects.cpu_seconds > budget.cpu_seconds:
+            reason = (
+                f"use about {effects.cpu_seconds / 3600:.3g} CPU hours; the budget is {budget.cpu_hours:g}"
+            )
+            yield Question(action="exceed_budget", target=tool, reason=reason)
+        if effects.disk_bytes > budget.disk_bytes:
+            reason = f"write about {effects.disk_bytes / 1e9:.3g} GB; the budget is {budget.disk_gb:g}"
+            yield Question(action="exceed_budget", target=tool, reason=reason)
+
+    def _is_allowed(self, question: Question) -> bool:
+        patterns = [each.target for each in self.policy.allow if each.action == question.action]
+        if question.action in ("create", "overwrite"):
+            return any(
+                self._matches(self.workspace.root / question.target, each, exact=True) for each in patterns
+            )
+        return any(fnmatchcase(question.target, each) for each in patterns)
+
+    def _matches(self, path: Path, pattern: str, exact: bool = False) -> bool:
+        """Protection ignores letter case everywhere, since some disks do; an allowance only on Windows."""
+        fold = os.path.normcase if exact else str.casefold
+        parts = (self.workspace.root / Path(pattern.replace("\\", "/")).expanduser()).parts
+        plain = next((index for index, part in enumerate(parts) if re.search(r"[*?]", part)), len(parts))
+        whole = real(Path(*parts[:plain])).joinpath(*parts[plain:]).as_posix().replace("[", "[[]")
+        return fnmatchcase(fold(path.as_posix()), fold(whole))
+
+    def _own_roots(self) -> tuple[Path, Path]:
+        """runs/ may be a link to a larger disk."""
+        return self.workspace.root, real(self.workspace.runs)
+
+    def _check_not_private(self, path: Path) -> None:
+        target = real(path)
+        # The workspace itself may lie under a folder with such a name.
+        shared = len(self.workspace.root.parts)
+        parts = [
+            part
+            for each in (path, target)
+            for part in each.parts[shared * each.is_relative_to(self.workspace.root) :]
+        ]
+        is_users = target.is_relative_to(real(user_folder())) or target == real(self.policy_path)
+        if (
+            is_users
+            or target.is_relative_to(real(self.workspace.state))
+            or any(map(_PRIVATE.fullmatch, parts))
+        ):
+            raise DeniedError(f"{path} is private: Thalweg's own state, the policy, or a file of keys")

@@ -1,0 +1,131 @@
+"""A tool, declared once. Every door and the tool reference are derived from these."""
+
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from thalweg.errors import DeniedError
+from thalweg.outcome import Artifact, Outcome
+from thalweg.runtime.effects import Effects
+from thalweg.runtime.judge import Judge
+from thalweg.runtime.planner import Planner
+from thalweg.runtime.requests import JobRequest, Request
+from thalweg.runtime.workspace import Workspace, real
+from thalweg.units import Quantity
+
+if TYPE_CHECKING:
+    from thalweg.runtime.gate import Gate
+
+_Request = TypeVar("_Request", bound=Request)
+
+# Takes the fraction done, if known, and a few words. It raises to stop a cancelled or overdue job.
+Report = Callable[[float | None, str], None]
+
+
+def ignore_progress(fraction: float | None, message: str) -> None:
+    pass
+
+
+class Inputs(Protocol):
+    """A `Planner` or a `Context`, so that one function can open files for both a plan and its run."""
+
+    def read(self, name: str | Path, optional: bool = False) -> Path: ...
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a tool's run gives back. The gate makes it an Outcome."""
+
+    message: str
+    result: BaseModel
+    metrics: Mapping[str, Quantity] = field(default_factory=dict)
+    files: Sequence[tuple[str, Path]] = ()  # each with its kind
+
+    def outcome(self, workspace: Workspace) -> Outcome:
+        return Outcome(
+            status="succeeded",
+            message=self.message,
+            artifacts=[Artifact.of(kind, path, workspace.root) for kind, path in self.files],
+            metrics=dict(self.metrics),
+            result=self.result.model_dump(mode="json"),
+        )
+
+
+@dataclass(frozen=True)
+class Context:
+    """A run's only way to files and programs. It refuses whatever the plan did not declare."""
+
+    gate: "Gate"
+    judge: Judge
+    effects: Effects
+    trace_id: str
+    folder: Path  # the call's own, under runs/; it may not exist yet
+    snapshot: Mapping[Path, Path] = field(default_factory=dict)  # a job's copy of each input
+    report: Report = ignore_progress
+    log: Callable[[str], None] = lambda line: None
+    facts: dict[str, Any] = field(default_factory=dict)  # what the tool adds to a job's manifest
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.judge.workspace
+
+    def read(self, name: str | Path, optional: bool = False) -> Path:
+        """The file to open: in a job, the copy that was taken when it was submitted."""
+        path = self.workspace.locate(name)
+        if path in self.snapshot:
+            return self.snapshot[path]
+        if real(path) in map(real, self.snapshot.values()) or (optional and not path.exists()):
+            return path
+        if self.snapshot or path not in self.effects.reads:
+            raise DeniedError(f"{name} was not in the plan")
+        self.judge.check_read(path)
+        return path
+
+    def output(self, name: str) -> Path:
+        """The place for a new file in the call's own folder."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return self.folder / name
+
+    def publish(self, draft: Path, name: str | Path) -> Path:
+        """Move a finished file to a place that the plan declared."""
+        path = real(self.workspace.locate(name))
+        if path not in (
+            self.effects.overwrites if path.exists() else self.effects.creates + self.effects.overwrites
+        ):
+            raise DeniedError(f"{name} was not in the plan, or has appeared since")
+        self.judge.check_write(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # By way of a neighbour, so that a copy between disks never leaves half a file in an old one's place.
+        neighbour = path.with_name(f".{self.trace_id}.partial")
+        try:
+            shutil.move(draft, neighbour)
+            neighbour.replace(path)
+        finally:
+            neighbour.unlink(missing_ok=True)
+        return path
+
+
+def plan_nothing(request: Request, planner: Planner) -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation(Generic[_Request]):
+    name: str
+    description: str
+    request: type[_Request]
+    result: type[BaseModel]
+    plan: Callable[[_Request, Planner], None] = plan_nothing  # checks and declares, and changes nothing
+    run: Callable[[_Request, Context], Reply | Outcome]
+    read_only: bool = False
+
+    @property
+    def is_job(self) -> bool:
+        return issubclass(self.request, JobRequest)
+
+
+Catalogue = Mapping[str, Operation[Any]]

@@ -1,0 +1,76 @@
+"""What a tool uses to say, ahead of time, all that a request would do."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from thalweg.errors import ConfigError, FormatError, ThalwegError
+from thalweg.runtime.effects import Command, Effects
+from thalweg.runtime.judge import Judge
+from thalweg.runtime.policy import Program
+from thalweg.runtime.requests import Problem
+from thalweg.runtime.workspace import real
+
+
+class Planner:
+    """Each effect is judged as it is declared, so a plan never opens a file that its caller may not read."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.workspace = judge, judge.workspace
+        self.problems: list[Problem] = []
+        self._reads: dict[Path, None] = {}
+        self._writes: dict[Path, bool] = {}  # whether it exists
+        self._commands: list[Command] = []
+        self._cpu_seconds, self._disk_bytes = 0.0, 0
+
+    @contextmanager
+    def checking(self, field: str) -> Iterator[None]:
+        """Blame an error in the block on `field` and carry on, so that one reply lists every problem."""
+        try:
+            yield
+        except ThalwegError as error:
+            self.problems.append(Problem.of(field, error))
+        except OSError as error:
+            self.problems.append(Problem.of(field, FormatError(str(error))))
+
+    def read(self, name: str | Path, optional: bool = False) -> Path:
+        """The file to open. An optional one may be absent."""
+        path = self.workspace.locate(name)
+        self.judge.check_read(path)
+        if path.is_file():
+            self._reads[path] = None
+        elif path.exists() or not optional:
+            raise FormatError("this is not a file" if path.exists() else "there is no such file", Path(name))
+        return path
+
+    def write(self, name: str | Path) -> Path:
+        path = self.workspace.locate(name)
+        self.judge.check_write(path)
+        if real(path) in map(real, self._reads):
+            raise ConfigError(f"{name} is one of this request's inputs, which are never changed in place")
+        if path.exists() and not path.is_file():
+            raise ConfigError(f"{name} exists and is not a file")
+        if blocker := next((each for each in path.parents if each.exists() and not each.is_dir()), None):
+            raise ConfigError(f"{self.workspace.show(blocker)} is a file, not a folder")
+        self._writes[real(path)] = os.path.lexists(path)
+        return real(path)
+
+    def execute(self, program: str, *arguments: str) -> Program:
+        found = self.judge.program(program)
+        self._commands.append(Command(program=program, path=found.path, arguments=arguments))
+        return found
+
+    def spend(self, cpu_seconds: float = 0.0, disk_bytes: float = 0) -> None:
+        self._cpu_seconds += float(cpu_seconds)
+        self._disk_bytes += int(disk_bytes)
+
+    def effects(self) -> Effects:
+        return Effects(
+            reads=tuple(self._reads),
+            creates=tuple(path for path, exists in self._writes.items() if not exists),
+            overwrites=tuple(path for path, exists in self._writes.items() if exists),
+            commands=tuple(self._commands),
+            cpu_seconds=self._cpu_seconds,
+            disk_bytes=self._disk_bytes,
+        )

@@ -1,0 +1,167 @@
+"""Requests, and every problem with one, in a form that a model can repair from."""
+
+import copy
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic_core import ErrorDetails
+
+from thalweg.errors import ConfigError, ThalwegError
+from thalweg.runtime.effects import Record
+
+MAX_REQUEST_BYTES = 1_000_000
+MAX_NESTING = 32
+MAX_PROBLEMS = 50
+
+_PYTHON_WORDS = {"true": True, "false": False, "none": None, "null": None}
+
+
+class Request(BaseModel):
+    """The base of every request and of every object inside one."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, str_max_length=4096, defer_build=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _normalise_words(cls, value: Any, info: ValidationInfo) -> Any:
+        """Models write Python's True, False and None as strings. Only a field that takes one is changed."""
+        if isinstance(value, str) and value.lower() in _PYTHON_WORDS and info.field_name:
+            meant, expected = _PYTHON_WORDS[value.lower()], cls.model_fields[info.field_name].annotation
+            if type(meant) in (expected, *get_args(expected)):
+                return meant
+        return value
+
+
+class JobRequest(Request):
+    idempotency_key: Annotated[str, Field(min_length=1, max_length=200)] | None = Field(
+        None, description="Sending the same key again gives the first job, and starts nothing."
+    )
+    time_limit_seconds: Annotated[float, Field(gt=0, le=1e8)] | None = None
+
+
+class Problem(Record):
+    field: str  # as in set[0].material; empty for the request as a whole
+    code: str
+    message: str
+    choices: list[str] = []
+
+    @classmethod
+    def of(cls, field: str, error: ThalwegError) -> "Problem":
+        return cls(field=field, code=error.code, message=str(error), choices=getattr(error, "choices", []))
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+
+_Request = TypeVar("_Request", bound=Request)
+
+
+def decode(arguments: object) -> dict[str, Any]:
+    """A request as plain JSON data within the limits, whether it came as text or already parsed."""
+    try:
+        text = arguments if isinstance(arguments, str | bytes) else json.dumps(arguments)
+        if len(text) > MAX_REQUEST_BYTES:
+            raise ConfigError(f"a request may be at most {MAX_REQUEST_BYTES:,} bytes")
+        data = json.loads(text, object_pairs_hook=_without_repeats)
+        json.dumps(data, ensure_ascii=False).encode()  # half a surrogate pair can't be stored or sent
+    except RecursionError as error:
+        raise ConfigError(f"a request may nest at most {MAX_NESTING} deep") from error
+    except (TypeError, ValueError) as error:
+        raise ConfigError(f"the request is not JSON: {error}") from error
+    if not isinstance(data, dict):
+        raise ConfigError("a request must be a JSON object")
+    layer: list[Any] = [data]
+    for _ in range(MAX_NESTING):
+        nested = (each.values() if isinstance(each, dict) else each for each in layer)
+        layer = [item for items in nested for item in items if isinstance(item, dict | list)]
+    if layer:
+        raise ConfigError(f"a request may nest at most {MAX_NESTING} deep")
+    return data
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in data:
+            raise ConfigError(f"the key {key!r} is given twice")
+        data[key] = value
+    return data
+
+
+def parse(model: type[_Request], data: dict[str, Any]) -> tuple[_Request | None, list[Problem]]:
+    try:
+        return model.model_validate(data), []
+    except ValidationError as error:
+        details = error.errors()[: 10 * MAX_PROBLEMS]
+    problems: dict[str, Problem] = {}
+    for detail in details:
+        problem = _problem(model, data, detail)
+        if earlier := problems.get(problem.field):  # one complaint from each member of a union
+            problem = earlier.model_copy(update={"message": f"{earlier.message}, or {problem.message}"})
+        problems[problem.field] = problem
+    return None, list(problems.values())
+
+
+class Remainder:
+    """What is left of a request without its faulty parts, so that one reply can cover the rest too."""
+
+    def __init__(self, data: dict[str, Any], problems: list[Problem]) -> None:
+        self.data = copy.copy(data)
+        self._places: dict[str, list[int]] = {}
+        for name, value in data.items():
+            faults = [re.match(rf"{re.escape(name)}(?:\[(\d+)\]|$|\.)", each.field) for each in problems]
+            items = {fault[1] for fault in faults if fault}
+            if None in items:
+                del self.data[name]
+            elif items:
+                self._places[name] = [index for index in range(len(value)) if str(index) not in items]
+                self.data[name] = [value[index] for index in self._places[name]]
+
+    def renumbered(self, problem: Problem) -> Problem:
+        """A problem with the remainder, pointing at the item as the caller numbered it."""
+        item = re.match(r"(\w+)\[(\d+)\]", problem.field)
+        if not item or item[1] not in self._places:
+            return problem
+        field = f"{item[1]}[{self._places[item[1]][int(item[2])]}]{problem.field[item.end() :]}"
+        return problem.model_copy(update={"field": field})
+
+
+def _problem(model: type[Request], data: Any, detail: ErrorDetails) -> Problem:
+    field, owners, kind = "", [model], detail["type"]
+    for position, part in enumerate(detail["loc"], start=1):
+        is_last = position == len(detail["loc"])
+        if isinstance(part, int) and isinstance(data, list):
+            field, data = f"{field}[{part}]", data[part]
+        elif isinstance(data, dict) and (part in data or (is_last and kind == "missing")):
+            field, data = f"{field}.{part}", data.get(part)
+            if not is_last:
+                fields = (each.model_fields[str(part)] for each in owners if part in each.model_fields)
+                owners = [found for each in fields for found in _models_in(each.annotation)]
+        else:  # not a place in the request, but the tag of a union's member
+            tagged = [
+                each
+                for each in owners
+                if any(part in get_args(f.annotation) for f in each.model_fields.values())
+            ]
+            owners = tagged or owners
+    context: Mapping[str, Any] = detail.get("ctx", {})
+    message = detail["msg"].removeprefix("Value error, ")
+    choices = re.findall(r"'([^']*)'", str(context.get("expected", context.get("expected_tags", ""))))
+    if kind == "extra_forbidden":
+        message, choices = "there is no such key", [name for each in owners[:1] for name in each.model_fields]
+    elif kind.startswith("union_tag"):
+        tag = context["discriminator"].strip("'")
+        field = f"{field}.{tag}"
+    return Problem(field=field.removeprefix("."), code=ConfigError.code, message=message, choices=choices)
+
+
+def _models_in(annotation: Any) -> Iterator[type[Request]]:
+    if isinstance(annotation, type) and issubclass(annotation, Request):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

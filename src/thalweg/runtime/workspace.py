@@ -1,0 +1,69 @@
+"""The folder that a gate works in, and the places in it that mean something."""
+
+import os
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import platformdirs
+
+from thalweg.errors import ConfigError
+
+# A folder that holds either of these is a job's, and nothing else may change it.
+JOB_FILE, MANIFEST_FILE = "job.json", "run_manifest.json"
+
+
+def real(path: Path) -> Path:
+    """With links followed and `..` gone, whether or not the file exists."""
+    return Path(os.path.realpath(path))
+
+
+def user_folder() -> Path:
+    """Where the user's own policy and credentials are. No tool may read or write it."""
+    return Path(os.environ.get("THALWEG_HOME") or platformdirs.user_config_dir("thalweg", appauthor=False))
+
+
+def new_run_id() -> str:
+    """Unique, and sorts by time."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{uuid.uuid4().hex[:5]}"
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Write a small state file so that a reader, or a crash, finds the old one or the new."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        draft.write_text(text, "utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "root", real(self.root))
+        if not self.root.is_dir():
+            raise ConfigError(f"the workspace {self.root} is not a folder")
+
+    @property
+    def runs(self) -> Path:
+        return self.root / "runs"
+
+    @property
+    def state(self) -> Path:
+        return self.root / ".thalweg"
+
+    def locate(self, path: str | Path) -> Path:
+        """A caller's path made absolute, against the workspace and never the current folder."""
+        if "\0" in str(path) or not str(path).strip():
+            raise ConfigError(f"{str(path)!r} is not a path")
+        return self.root / path
+
+    def show(self, path: Path) -> str:
+        """A path as replies give it: relative when inside the workspace."""
+        path = real(path)
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
