@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from thalweg import (
     summary_metrics,
     write_project,
 )
+from thalweg.engines.checkpoints import Checkpoints
 from thalweg.model import Curve, ExitLevel, Inflow, MonitorPoint, NormalDepth, RatingCurve
 from thalweg.solver.simulation import Simulation
 
@@ -171,3 +173,30 @@ def test_a_second_process_finds_the_kernels_compiled():
     )
     stages = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True)
     assert set(stages.split()) == {"solving"}
+
+
+@pytest.mark.parametrize("steady", [False, True])
+def test_a_stopped_run_goes_on_to_the_very_same_answer(tmp_path, monkeypatch, steady):
+    monkeypatch.setattr(Checkpoints, "is_due", True)
+    case = river("triangles").with_settings(output_interval=300, steady=steady)
+    whole, times = simulate(case), []
+
+    def stop(progress):
+        times.append(progress.time)
+        if len(times) % 15 == 0:
+            raise KeyboardInterrupt
+
+    resumed = None
+    while not resumed:
+        with contextlib.suppress(KeyboardInterrupt):
+            resumed = simulate(case, progress=stop, checkpoints=tmp_path)
+    assert len(times) > 15
+    assert times == sorted(times)
+    assert np.array_equal(resumed.times, whole.times)
+    for index in (0, 2, -1):
+        assert np.array_equal(resumed.frame(index).velocity, whole.frame(index).velocity)
+    assert np.array_equal(resumed.peaks.depth, whole.peaks.depth)
+    assert np.array_equal(*(each.monitor("boundary", 2).series["discharge"] for each in (resumed, whole)))
+
+    rougher = case.with_manning_n("bed", 0.06)
+    assert np.array_equal(simulate(rougher, checkpoints=tmp_path).peaks.depth, simulate(rougher).peaks.depth)

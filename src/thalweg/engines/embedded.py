@@ -6,11 +6,15 @@ import tempfile
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from thalweg.engines import Progress
+from thalweg.engines.checkpoints import Checkpoints
 from thalweg.errors import ConfigError, SolverError, UnsupportedFeatureError, listing
 from thalweg.formats import ugrid
 from thalweg.model import (
@@ -35,6 +39,9 @@ MAX_VOLUME_ERROR = 1e-6  # %; rounding alone gives about 1e-12
 
 _CELLS_A_THREAD = 8000  # with fewer, a thread mostly waits
 _MOST_DEFAULT_THREADS = 8  # by then memory is the limit
+_TYPICAL_SPEED = 1.0  # m/s
+_SECONDS_A_CELL_STEP = 8e-8
+_STEPS_TO_SETTLE = 50  # for each cell across the mesh
 
 
 def simulate(
@@ -48,19 +55,37 @@ def simulate(
     """Solve a case, streaming it to the UGRID file `result`.
 
     With no `result`, a temporary file lasts as long as the solution does. An exception from `progress`
-    stops the run and leaves no file.
+    stops the run and leaves no result. Given the same `checkpoints` folder, a stopped run goes on.
     """
     check(case)
-    if result is not None:
-        return _run(case, Path(result), _thread_count(case, threads), progress or (lambda _: None))
-    folder = tempfile.mkdtemp(prefix="thalweg-")
-    try:
-        solution = simulate(case, Path(folder, "result.nc"), threads=threads, progress=progress)
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    weakref.finalize(solution.read_frame, shutil.rmtree, folder, ignore_errors=True)
+    threads = _thread_count(case, threads)
+    with ExitStack() as temporary:
+        if result is None:
+            result = Path(tempfile.mkdtemp(prefix="thalweg-"), "result.nc")
+            temporary.callback(shutil.rmtree, result.parent, ignore_errors=True)
+        with ugrid.UgridWriter(
+            result, case.mesh, name=case.name, engine=ENGINE, units=case.units, manning_n=case.manning_n
+        ) as writer:
+            _Run(case, threads, progress or (lambda _: None), checkpoints).write(writer)
+        solution = ugrid.read_solution(result)
+        weakref.finalize(solution.read_frame, temporary.pop_all().close)
     return solution
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float
+    disk_bytes: int
+
+
+def estimate(case: Case) -> Cost:
+    """What a run may take, to within a few times: half the mesh wet, and water crossing a cell each step."""
+    mesh, settings = case.mesh, case.settings
+    step = min(float(np.sqrt(np.median(mesh.areas))) / _TYPICAL_SPEED, settings.max_step)
+    steps = (settings.end_time - settings.start_time) / step
+    if settings.steady:
+        steps = min(steps, _STEPS_TO_SETTLE * mesh.cell_count**0.5)
+    frames = len(settings.output_times)
+    return Cost(steps * mesh.cell_count * _SECONDS_A_CELL_STEP, mesh.cell_count * (200 + 56 * frames))
 
 
 def check(case: Case) -> None:
@@ -92,39 +117,65 @@ def _thread_count(case: Case, asked: int | None) -> int:
     return min(asked, cores)
 
 
-def _run(case: Case, result: Path, threads: int, report: Callable[[Progress], None]) -> Solution:
-    from thalweg.solver.equilibrium import Equilibrium
-    from thalweg.solver.simulation import Simulation
+class _Run:
+    def __init__(
+        self, case: Case, threads: int, report: Callable[[Progress], None], checkpoints: Path | None
+    ):
+        from thalweg.solver.equilibrium import Equilibrium
+        from thalweg.solver.simulation import Simulation
 
-    settings = case.settings
-    with ugrid.UgridWriter(
-        result, case.mesh, name=case.name, engine=ENGINE, units=case.units, manning_n=case.manning_n
-    ) as writer:
-        simulation = Simulation(
-            case, threads, lambda: report(Progress("compiling", 0.0, settings.start_time))
-        )
-        equilibrium = Equilibrium(simulation)
-        solve_time, stopped = 0.0, False
-        for output_time in settings.output_times:
-            started = time.perf_counter()
-            while simulation.time < output_time and not stopped:
-                simulation.advance(output_time)
-                stopped = equilibrium.reached() and settings.steady
-                fraction = (simulation.time - settings.start_time) / (settings.end_time - settings.start_time)
-                report(Progress("solving", 1.0 if stopped else fraction, simulation.time))
-            solve_time += time.perf_counter() - started
-            writer.append(simulation.time, simulation.frame())
-            if stopped:
+        self._case, self._report, self._solve_time = case, report, 0.0
+        compiling = Progress("compiling", 0.0, case.settings.start_time)
+        self._simulation = Simulation(case, threads, lambda: report(compiling))
+        self._equilibrium = Equilibrium(self._simulation)
+        self._checkpoints = Checkpoints(checkpoints, case, ENGINE) if checkpoints else None
+
+    def write(self, writer: ugrid.UgridWriter) -> None:
+        simulation, stored = self._simulation, self._resume(writer)
+        for output_time in self._case.settings.output_times[stored:]:
+            at_rest = self._solve_until(output_time)
+            frame = simulation.frame()
+            writer.append(simulation.time, frame)
+            if at_rest:
                 break
-        if not simulation.volume_error < MAX_VOLUME_ERROR:
-            raise SolverError(f"The run lost track of {simulation.volume_error:.3g}% of its water.")
+            if self._checkpoints:
+                self._checkpoints.add_frame(simulation.time, frame)
+        error = simulation.volume_error
+        if not error < MAX_VOLUME_ERROR:
+            raise SolverError(f"The run lost track of {error:.3g}% of its water.")
         monitors = simulation.monitors()
         warnings = tuple(_warnings(simulation, monitors))
-        record = RunRecord(
-            simulation.steps, solve_time, simulation.volume_error, equilibrium.settled(), warnings
-        )
+        record = RunRecord(simulation.steps, self._solve_time, error, self._equilibrium.settled(), warnings)
         writer.finish(simulation.peaks(), monitors, record)
-    return ugrid.read_solution(result)
+
+    def _resume(self, writer: ugrid.UgridWriter) -> int:
+        """Go on from the last checkpoint, if there is one. Returns the number of frames before it."""
+        if not (self._checkpoints and (saved := self._checkpoints.last_state())):
+            return 0
+        for name, array in self._simulation.state().items():
+            array[...] = saved[name]
+        self._equilibrium.restore(saved)
+        self._solve_time = float(saved["solve_time"])
+        for when, frame in self._checkpoints.frames():
+            writer.append(when, frame)
+        return int(saved["frames"])
+
+    def _solve_until(self, output_time: float) -> bool:
+        """True if a steady run reached equilibrium on the way."""
+        simulation, settings = self._simulation, self._case.settings
+        while simulation.time < output_time:
+            if self._checkpoints and self._checkpoints.is_due:
+                state = simulation.state() | self._equilibrium.state()
+                self._checkpoints.save(state | {"solve_time": self._solve_time})
+            started = time.perf_counter()
+            simulation.advance(output_time)
+            at_rest = self._equilibrium.reached() and settings.steady
+            self._solve_time += time.perf_counter() - started
+            fraction = (simulation.time - settings.start_time) / (settings.end_time - settings.start_time)
+            self._report(Progress("solving", 1.0 if at_rest else fraction, simulation.time))
+            if at_rest:
+                return True
+        return False
 
 
 def _warnings(simulation: "Simulation", monitors: tuple[Monitor, ...]) -> Iterator[str]:

@@ -17,13 +17,10 @@ from thalweg.solver.team import in_background
 
 
 class _CompileWatcher(event.Listener):  # type: ignore[misc]
-    def __init__(self, on_compile: Callable[[], None]) -> None:
-        self._on_compile: Callable[[], None] | None = on_compile
+    is_compiling = False
 
     def on_start(self, _: object) -> None:
-        on_compile, self._on_compile = self._on_compile, None
-        if on_compile:
-            on_compile()
+        self.is_compiling = True
 
     def on_end(self, _: object) -> None:
         pass
@@ -47,8 +44,11 @@ def _dispatcher() -> Any:
 
 
 def compiled_advance(arguments: tuple[object, ...], on_compile: Callable[[], None]) -> Callable[..., bool]:
-    """`stepping.advance` for arguments like these. `on_compile` is called unless it comes from the cache."""
+    """`stepping.advance` for arguments like these. `on_compile` is called often while it compiles."""
     signature = tuple(numba.typeof(argument) for argument in arguments)
-    with event.install_listener("numba:compile", _CompileWatcher(on_compile)):
-        compiled: Callable[..., bool] = in_background(lambda: _dispatcher().compile(signature))
+    watcher = _CompileWatcher()
+    with event.install_listener("numba:compile", watcher):
+        compiled: Callable[..., bool] = in_background(
+            lambda: _dispatcher().compile(signature), lambda: on_compile() if watcher.is_compiling else None
+        )
     return compiled

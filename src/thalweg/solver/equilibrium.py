@@ -1,6 +1,7 @@
 """Whether the flow has stopped changing."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +46,24 @@ class Equilibrium:
     def settled(self) -> bool:
         """Whether the flow was steady over the last window or two."""
         return self._is_steady(self._earlier, self._now())
+
+    def state(self) -> dict[str, Any]:
+        moments = (self._earlier, self._latest)
+        return {
+            "window_clocks": np.array([moment[:3] for moment in moments]),
+            "window_frames": np.array(
+                [np.column_stack([each.frame.wse, each.frame.velocity]) for each in moments]
+            ),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        mesh = self._simulation.case.mesh
+        self._earlier, self._latest = (
+            _Moment(time, int(steps), throughput, Frame.at_level(mesh, columns[:, 0], columns[:, 1:]))
+            for (time, steps, throughput), columns in zip(
+                state["window_clocks"], state["window_frames"], strict=True
+            )
+        )
 
     def _now(self) -> _Moment:
         simulation = self._simulation

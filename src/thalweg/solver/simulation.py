@@ -94,6 +94,16 @@ class Simulation:
     def monitors(self) -> tuple[Monitor, ...]:
         return self._stations.monitors()
 
+    def state(self) -> dict[str, Array]:
+        """Every array that a run changes. Writing saved values into them restores it."""
+        gauges = self._model.gauges
+        readings = ("rows_used", "times", "cell_readings", "discharges")
+        return {
+            **self._flow._asdict(),
+            **{name: getattr(gauges, name) for name in readings},
+            "edges": self._model.outline.edges,
+        }
+
     def _where_wet(self, level: Floats) -> Floats:
         return np.where(level - self.case.mesh.bed > self.case.settings.drying_depth, level, np.nan)
 

@@ -108,7 +108,7 @@ def _meet(barriers_reached: Array, rank: int) -> None:
                 _yield_core()
 
 
-def in_background(task: Callable[[], _Result]) -> _Result:
+def in_background(task: Callable[[], _Result], meanwhile: Callable[[], None] = lambda: None) -> _Result:
     """Run a task on a thread of its own, so that Ctrl-C need not wait for compiled code to return."""
     future: Future[_Result] = Future()
 
@@ -120,7 +120,7 @@ def in_background(task: Callable[[], _Result]) -> _Result:
 
     threading.Thread(target=run, daemon=True).start()
     while not futures.wait([future], timeout=0.1).done:  # on Windows, only a wait with an end sees Ctrl-C
-        pass
+        meanwhile()
     return future.result()
 
 
