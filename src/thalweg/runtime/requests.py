@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from thalweg.errors import ConfigError, ThalwegError
@@ -26,15 +26,19 @@ class Request(BaseModel):
         extra="forbid", frozen=True, strict=True, allow_inf_nan=False, str_max_length=4096, defer_build=True
     )
 
-    @field_validator("*", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _normalise_words(cls, value: Any, info: ValidationInfo) -> Any:
+    def _normalise_words(cls, data: Any) -> Any:
         """Models write Python's True, False and None as strings. Only a field that takes one is changed."""
-        if isinstance(value, str) and value.lower() in _PYTHON_WORDS and info.field_name:
-            meant, expected = _PYTHON_WORDS[value.lower()], cls.model_fields[info.field_name].annotation
-            if type(meant) in (expected, *get_args(expected)):
-                return meant
-        return value
+        if not isinstance(data, dict):
+            return data
+        meant = {}
+        for name, field in cls.model_fields.items():
+            if isinstance(word := data.get(name), str) and word.lower() in _PYTHON_WORDS:
+                value = _PYTHON_WORDS[word.lower()]
+                if type(value) in (field.annotation, *get_args(field.annotation)):
+                    meant[name] = value
+        return data | meant
 
 
 class JobRequest(Request):

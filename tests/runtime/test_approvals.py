@@ -1,0 +1,80 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.runtime.kit import OTHER_AGENT, copy, gate_in
+from thalweg import ConfigError
+from thalweg.runtime.gate import Gate
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return gate_in(tmp_path / "work")
+
+
+def ask(gate, **arguments):
+    outcome = copy(gate, **{"hours": 3, **arguments})
+    assert outcome.status == "needs_approval"
+    return outcome.result["approval"]["id"]
+
+
+def test_an_approval_shows_the_effects_survives_a_restart_and_is_good_once(gate):
+    id = ask(gate, target="other.txt")
+    assert ask(gate, target="other.txt") == id
+    restarted = Gate(gate.workspace.root, gate.catalogue)
+    (pending,) = restarted.approvals.pending()
+    assert pending.effects.overwrites == (gate.workspace.root / "other.txt",)
+    assert [question.action for question in pending.questions] == ["overwrite", "exceed_budget"]
+    restarted.decide(id, True, by="terminal")
+    assert copy(gate, hours=3, target="other.txt").status == "succeeded"
+    assert (gate.workspace.root / "other.txt").read_text() == "in.txt"
+    assert ask(gate, target="other.txt") != id
+    with pytest.raises(ConfigError, match="no open approval"):
+        gate.decide(id, True, by="terminal")
+
+
+def test_of_many_callers_at_once_only_one_uses_an_approval(gate):
+    gate.decide(ask(gate), True, by="terminal")
+    with ThreadPoolExecutor(8) as pool:
+        statuses = list(pool.map(lambda _: copy(gate, hours=3).status, range(8)))
+    assert sorted(statuses) == ["needs_approval"] * 7 + ["succeeded"]
+
+
+@pytest.mark.parametrize("change", ["argument", "input", "overwritten file", "caller", "policy"])
+def test_any_change_voids_an_approval(gate, user_folder, change):
+    gate.decide(ask(gate, target="other.txt"), True, by="terminal")
+    arguments = {"argument": {"hours": 4}, "caller": {"caller": OTHER_AGENT}}.get(change, {})
+    files = {"input": "in.txt", "overwritten file": "other.txt", "policy": user_folder / "policy.toml"}
+    if change in files:
+        (gate.workspace.root / files[change]).write_text("approval_hours = 5")
+    ask(gate, target="other.txt", **arguments)
+
+
+@pytest.mark.parametrize("decision", [None, "", "false", "true", 1])
+def test_only_a_boolean_decides(gate, decision):
+    id = ask(gate)
+    with pytest.raises(ConfigError):
+        gate.decide(id, decision, by="terminal")
+    assert ask(gate) == id
+
+
+def test_a_refusal_holds_and_an_unused_approval_can_be_withdrawn(gate):
+    id = ask(gate)
+    gate.decide(id, True, by="terminal")
+    gate.decide(id, False, by="terminal")
+    assert copy(gate, hours=3).error_code == "denied"
+    with pytest.raises(ConfigError, match="already denied"):
+        gate.decide(id, True, by="terminal")
+
+
+def test_approvals_expire(gate, user_folder):
+    (user_folder / "policy.toml").write_text("approval_hours = 1e-12")
+    with pytest.raises(ConfigError, match="expired"):
+        gate.decide(ask(gate), True, by="terminal")
+
+
+def test_validating_asks_nobody(gate):
+    outcome = gate.call("copy", {"source": "in.txt", "hours": 3}, OTHER_AGENT, validate_only=True)
+    assert outcome.status == "succeeded"
+    assert outcome.result["needs_approval"][0]["action"] == "exceed_budget"
+    assert not gate.approvals.pending()
