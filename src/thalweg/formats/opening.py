@@ -1,15 +1,42 @@
 """Open a project or a result with the reader that its file calls for."""
 
+import time
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from thalweg.errors import FormatError
-from thalweg.formats import srh, ugrid
+from thalweg.formats import srh
+from thalweg.formats.paths import is_file
 from thalweg.model import Case, Solution
+
+# FAT's clock ticks every 2 s, and a file can change twice within a tick without its times showing it.
+_SETTLING_NS = 2_500_000_000
+
+
+class _Stamp(NamedTuple):
+    path: Path
+    identity: tuple[int, int]
+    size: int
+    modified: int
+    changed: int  # off Windows, no program can set this back
 
 
 def open_case(path: Path | str) -> Case:
     """Open an SRH-2D project by its .srhhydro or _SIF.dat file."""
     return srh.read_case(Path(path))
+
+
+def case_files(path: Path) -> tuple[Path, ...]:
+    """Every file that `open_case` might read, present or not. Only `path` is read to list them."""
+    return srh.named_files(path)
+
+
+def recall_case(path: Path, files: tuple[Path, ...]) -> Case:
+    """As `open_case`, but a recent project is not parsed again while its `case_files` are unchanged."""
+    stamps = tuple(_stamp(file) for file in files if is_file(file))
+    newest = max((max(stamp.modified, stamp.changed) for stamp in stamps), default=0)
+    return _remembered(path, stamps) if time.time_ns() - newest > _SETTLING_NS else open_case(path)
 
 
 def open_solution(path: Path | str, case: Case | Path | str | None = None) -> Solution:
@@ -18,8 +45,38 @@ def open_solution(path: Path | str, case: Case | Path | str | None = None) -> So
     SRH-2D's hold no mesh, so they take it from `case`, or else from the project beside them.
     """
     path = Path(path)
-    if path.suffix.lower() == ".nc":
+    if holds_mesh(path):
+        from thalweg.formats import ugrid  # h5py is slow to import
+
         return ugrid.read_solution(path)
-    if not srh.is_result_file(path):
-        raise FormatError("a result is Thalweg's .nc file, or SRH-2D's .h5, _SRHC<i>.dat or _TSO.dat", path)
-    return srh.read_solution(path, case if isinstance(case, Case) else open_case(case or srh.find_case(path)))
+    return srh.read_solution(path, case if isinstance(case, Case) else open_case(case or case_beside(path)))
+
+
+def holds_mesh(result: Path) -> bool:
+    """Whether a result opens without its project."""
+    if result.suffix.lower() == ".nc":
+        return True
+    if srh.is_result_file(result):
+        return False
+    raise FormatError("a result is Thalweg's .nc file, or SRH-2D's .h5, _SRHC<i>.dat or _TSO.dat", result)
+
+
+def case_beside(result: Path) -> Path:
+    return srh.find_case(result)
+
+
+def result_files(result: Path) -> tuple[Path, ...]:
+    """Every file that `open_solution` might read, apart from the project's. None is read to list them."""
+    return (result,) if holds_mesh(result) else srh.result_files(result)
+
+
+@lru_cache(maxsize=4)
+def _remembered(path: Path, stamps: tuple[_Stamp, ...]) -> Case:
+    return open_case(path)
+
+
+def _stamp(path: Path) -> _Stamp:
+    status = path.stat()
+    return _Stamp(
+        path, (status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    )

@@ -4,8 +4,17 @@ from pathlib import Path
 
 from thalweg.runtime.gate import Gate
 from thalweg.runtime.operation import Catalogue
+from thalweg.tools import projects, simulation, validation
 
-CATALOGUE: Catalogue = {}
+CATALOGUE: Catalogue = {
+    operation.name: operation
+    for operation in (
+        validation.VALIDATE_JOB_SPEC,
+        projects.INSPECT_PROJECT,
+        projects.EDIT_PROJECT,
+        simulation.RUN_SINGLE_SIMULATION,
+    )
+}
 
 
 def open_gate(workspace: Path | str = ".") -> Gate:

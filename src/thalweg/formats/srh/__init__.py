@@ -2,8 +2,8 @@
 
 from thalweg.formats.srh.geometry import at_centroids
 from thalweg.formats.srh.reader import is_control_file, named_files, read_case
-from thalweg.formats.srh.results import find_case, is_result_file, read_solution, write_xmdfc
-from thalweg.formats.srh.writer import write_project
+from thalweg.formats.srh.results import find_case, is_result_file, read_solution, result_files, write_xmdfc
+from thalweg.formats.srh.writer import project_names, write_project
 
 __all__ = [
     "at_centroids",
@@ -11,8 +11,10 @@ __all__ = [
     "is_control_file",
     "is_result_file",
     "named_files",
+    "project_names",
     "read_case",
     "read_solution",
+    "result_files",
     "write_project",
     "write_xmdfc",
 ]

@@ -24,6 +24,18 @@ def read_solution(path: str | PathLike[str], case: Case) -> Solution:
     return read_xmdf(path, case)
 
 
+def result_files(path: Path) -> tuple[Path, ...]:
+    """A result's file and, for one in text, the others of its set that reading it may touch."""
+    if not (name := srhc.NAME.fullmatch(path.name)):
+        return (path,)
+    others = filter(None, (srhc.NAME.fullmatch(entry.name) for entry in sorted(path.parent.iterdir())))
+    return path, *(
+        path.with_name(other[0])
+        for other in others
+        if other["case"].casefold() == name["case"].casefold() and bool(other["all"]) != bool(name["all"])
+    )
+
+
 def find_case(result_path: str | PathLike[str]) -> Path:
     """The one control file beside a result."""
     path = _result_file(result_path)

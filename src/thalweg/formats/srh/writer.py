@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from thalweg.errors import ConfigError, PlatformError, UnsupportedFeatureError, listing
-from thalweg.formats.paths import locate
+from thalweg.formats.paths import is_file, locate
 from thalweg.formats.srh.compose import composed
 from thalweg.formats.srh.patch import Contents, patched
-from thalweg.formats.srh.reader import FORMAT, read_case, read_project
+from thalweg.formats.srh.reader import FORMAT, Project, read_case, read_project
 from thalweg.model import Case, Condition, Curve, ExitLevel, Inflow, RatingCurve
 
 
@@ -26,8 +26,7 @@ def write_project(case: Case, folder: str | PathLike[str]) -> Path:
     A case that was read from an SRH-2D project becomes a copy of that project, with only the changed values
     patched. Any other case becomes a new project. No existing file is overwritten.
     """
-    original = read_project(case.source.path) if case.source and case.source.format == FORMAT else None
-    contents = patched(original, case) if original else composed(case)
+    original, contents = _draft(case)
     with ExitStack() as undo:
         control = _create(contents, Path(folder).absolute(), undo)
         written = read_case(control)
@@ -39,6 +38,20 @@ def write_project(case: Case, folder: str | PathLike[str]) -> Path:
             )
         undo.pop_all()
     return control
+
+
+def project_names(case: Case, folder: Path) -> list[str]:
+    """What `write_project` would name its files, the control file last, for a copy bound for `folder`."""
+    names = list(_draft(case)[1])
+    override = locate(f"{case.name}_DIP.dat", folder)
+    if is_file(override) and override.stat().st_size and override not in (folder / name for name in names):
+        raise ConfigError(f"{override} would override the new project's settings; choose another folder")
+    return names
+
+
+def _draft(case: Case) -> tuple[Project | None, Contents]:
+    original = read_project(case.source.path) if case.source and case.source.format == FORMAT else None
+    return original, patched(original, case) if original else composed(case)
 
 
 def _create(contents: Contents, folder: Path, undo: ExitStack) -> Path:

@@ -1,0 +1,45 @@
+"""Opening projects and results for both a plan and its run. No file is opened before it is permitted."""
+
+import filecmp
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from thalweg.errors import FormatError
+from thalweg.formats import opening
+from thalweg.model import Case, Solution
+from thalweg.runtime.operation import Inputs
+
+# `Planner.checking`, which collects each field's problem, or `strictly`.
+Checking = Callable[[str], AbstractContextManager[None]]
+
+
+def strictly(field: str) -> AbstractContextManager[None]:
+    """For a run, which stops at the first problem."""
+    return nullcontext()
+
+
+def read_case(inputs: Inputs, name: str | Path) -> Case:
+    control = inputs.read(name)
+    files = opening.case_files(control)
+    copies = _permit(inputs, files)
+    case = opening.recall_case(control, files)
+    # A deck that names a file by its whole path leads past a job's snapshot, to the file as it is now.
+    for file, copy in copies.items():
+        if copy != file and not filecmp.cmp(file, copy, shallow=False):
+            raise FormatError("the file has changed since the job was submitted; submit it again", file)
+    return case
+
+
+def read_solution(inputs: Inputs, name: str, case: Case | None) -> Solution:
+    """A result that holds no mesh takes it from `case`, or else from the project beside it."""
+    path = inputs.read(name)
+    _permit(inputs, opening.result_files(path))
+    if case is None and not opening.holds_mesh(path):
+        case = read_case(inputs, opening.case_beside(path))
+    return opening.open_solution(path, case)
+
+
+def _permit(inputs: Inputs, files: Iterable[Path]) -> dict[Path, Path]:
+    # The reader is the one to complain of an absent file, since it can say which line names it.
+    return {file: inputs.read(file, optional=True) for file in files}

@@ -1,0 +1,133 @@
+"""run_single_simulation: one case, solved once."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from thalweg.formats import srh
+from thalweg.model import Case, Solution
+from thalweg.review.metrics import summary_metrics
+from thalweg.runtime.effects import Record
+from thalweg.runtime.operation import Context, Inputs, Operation, Reply
+from thalweg.runtime.planner import Planner
+from thalweg.runtime.requests import JobRequest
+from thalweg.tools.edits import Change, Edited, Edits, apply_edits
+from thalweg.tools.engines import EngineName, plan_engine, solve
+from thalweg.tools.inputs import Checking, read_case, read_solution, strictly
+from thalweg.tools.values import Length
+from thalweg.units import Quantity
+
+
+class RunModelRequest(JobRequest):
+    case: str = Field(description="The .srhhydro or _SIF.dat file.")
+    engine: EngineName = "embedded"
+    set: Edits = []
+    threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+    start_from: str | None = Field(None, description="An earlier result on this mesh.")
+    drying_depth: Length | None = None
+    out: str | None = Field(None, description="A folder for the outputs, if not the job's own.")
+    map: bool = Field(False, description="Also draw peak depth.")
+    xmdfc: bool = Field(False, description="Also write the result for SMS.")
+
+
+class RunResult(Record):
+    name: str
+    engine: str
+    steady: bool
+    settled: bool | None  # None where the engine keeps no record of its run
+    steps: int | None
+    end_time: Quantity
+    warnings: list[str]
+    changes: list[Change]
+
+
+def plan(request: RunModelRequest, planner: Planner) -> None:
+    case = _prepare(request, planner, planner.checking).case
+    if case:
+        with planner.checking("engine"):
+            plan_engine(request.engine, case, planner)
+    if request.out is not None:
+        with planner.checking("out"):
+            for name in _output_names(request, case).values():
+                planner.write(planner.workspace.locate(request.out) / name)
+
+
+def run(request: RunModelRequest, context: Context) -> Reply:
+    case, changes = _prepare(request, context, strictly)
+    assert case, "a run stops at its first problem"
+    files = {kind: context.output(name) for kind, name in _output_names(request, case).items()}
+    solution = solve(request.engine, case, context, files["result"], threads=request.threads)
+    if request.xmdfc:
+        context.report(None, "writing XMDFC")
+        srh.write_xmdfc(solution, files["xmdfc"])
+    if request.map:
+        context.report(None, "drawing the map")
+        from thalweg.review.maps import draw_depth_map
+
+        draw_depth_map(solution, files["map"])
+    result, metrics = _result(case, solution, changes), summary_metrics(solution)
+    context.report(1.0, "solved")  # the last chance to stop, so that a cancelled job publishes nothing
+    if request.out is not None:
+        files = {kind: context.publish(path, Path(request.out, path.name)) for kind, path in files.items()}
+    return Reply(_message(solution, result), result, metrics, list(files.items()))
+
+
+def _prepare(request: RunModelRequest, inputs: Inputs, checking: Checking) -> Edited:
+    case = None
+    with checking("case"):
+        case = read_case(inputs, request.case)
+    with checking("start_from"):
+        if request.start_from is not None and case:
+            case = case.starting_from(read_solution(inputs, request.start_from, case))
+        elif request.start_from is not None:
+            inputs.read(request.start_from)
+    with checking("drying_depth"):
+        if request.drying_depth and case:
+            case = case.with_settings(drying_depth=request.drying_depth.metres)
+    return apply_edits(case, request.set, checking)
+
+
+def _output_names(request: RunModelRequest, case: Case | None) -> dict[str, str]:
+    """By artifact kind."""
+    names = {"result": "result.nc"}
+    if request.xmdfc and case:
+        # A project's name is free text, and may hold slashes or what Windows forbids.
+        stem = re.sub(r"[^\w-]+", "_", case.name).strip("_-")[:50] or "case"
+        names["xmdfc"] = f"{stem}_XMDFC.h5"
+    if request.map:
+        names["map"] = "depth.png"
+    return names
+
+
+def _result(case: Case, solution: Solution, changes: list[Change]) -> RunResult:
+    record = solution.run
+    return RunResult(
+        name=case.name,
+        engine=solution.engine,
+        steady=case.settings.steady,
+        settled=bool(record.settled) if record else None,
+        steps=int(record.steps) if record else None,
+        end_time=Quantity(float(solution.times[-1]), "s"),
+        warnings=[*(each.warning for each in changes if each.warning), *(record.warnings if record else ())],
+        changes=changes,
+    )
+
+
+def _message(solution: Solution, result: RunResult) -> str:
+    took = f" in {solution.run.solve_time:.2f} s" if solution.run else ""
+    message = f"Solved {result.name}: {solution.mesh.cell_count:,} cells{took}, with {result.engine}."
+    if result.steady and result.settled is False:
+        message += " The run is steady, but had not settled by its end time."
+    return message
+
+
+RUN_SINGLE_SIMULATION = Operation(
+    name="run_single_simulation",
+    description="Solve a project as a job, with edits for this run only. Follow with wait_for_job.",
+    request=RunModelRequest,
+    result=RunResult,
+    plan=plan,
+    run=run,
+)
