@@ -17,7 +17,7 @@ _SECRET_TEXT = re.compile(
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"
     r"|\beyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}"
     r"|(?<=[Bb]earer )[\w.~+/=-]{16,}"
-    r"|(?<=://)[^\s/:@]{0,200}:[^\s/@]{1,200}(?=@)"
+    r"|(?<=:/)/?[^\s/:@]{0,200}:[^\s/@]{1,200}(?=@)"
     r"|(?i:(?<![a-z])(?:password|passwd|secret|api[_-]?key|token)\"?\s{0,3}[=:]\s{0,3}\"?[^\s\"]{8,})"
 )
 _SHORTEST_SECRET = 8  # masking shorter values, such as "1" or "true", would only garble the text
