@@ -4,7 +4,7 @@ from pathlib import Path
 
 from thalweg.runtime.gate import Gate
 from thalweg.runtime.operation import Catalogue
-from thalweg.tools import projects, simulation, validation
+from thalweg.tools import jobs, projects, results, simulation, validation
 
 CATALOGUE: Catalogue = {
     operation.name: operation
@@ -13,6 +13,8 @@ CATALOGUE: Catalogue = {
         projects.INSPECT_PROJECT,
         projects.EDIT_PROJECT,
         simulation.RUN_SINGLE_SIMULATION,
+        results.EXTRACT_RESULT_METRICS,
+        *jobs.OPERATIONS,
     )
 }
 

@@ -1,0 +1,113 @@
+"""What is stored about a job."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from thalweg.outcome import Outcome, Status
+from thalweg.runtime.effects import Caller, Effects, Record
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Input(Record):
+    source: Path
+    kept_as: str  # within the job's folder
+    bytes: int
+    sha256: str
+
+
+class Limits(Record):
+    """None is no limit."""
+
+    seconds: float | None = None  # of running, since the job was submitted or last resumed
+    cpu_seconds: float | None = None  # over all attempts
+    disk_bytes: int | None = None  # in the job's folder
+
+
+class Spec(Record):
+    """What was asked and allowed. It never changes."""
+
+    format: Literal[1] = 1
+    job_id: str
+    trace_id: str
+    tool: str
+    arguments: dict[str, Any]
+    shown_arguments: dict[str, Any]  # redacted by the submitter, whose secrets a runner doesn't know
+    request_digest: str
+    caller: Caller
+    workspace: Path
+    policy_path: Path
+    effects: Effects
+    inputs: list[Input]
+    approved: bool
+    approved_hashes: dict[Path, str]  # of the files that it may overwrite or start
+
+
+class Attempt(Record):
+    started: datetime
+    ended: datetime | None = None
+    end: Literal["succeeded", "failed", "cancelled", "crashed", "retried", "interrupted"] | None = None
+    cause: str | None = None
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    checkpoint_time: float = 0.0  # when the checkpoint that it began from was saved
+
+
+class JobSummary(Record):
+    job_id: str
+    tool: str
+    status: Status
+    caller: str
+    created: str
+    progress: float | None
+    message: str
+
+
+class State(Record):
+    """How far a job has got. Only the holder of the job's lock writes it."""
+
+    format: Literal[1] = 1
+    job_id: str
+    tool: str
+    caller: str
+    created: datetime
+    status: Status = "pending"
+    progress: float | None = None
+    message: str = "Waiting for a runner."
+    limits: Limits
+    attempts: list[Attempt] = []
+    resumed_after: int = 0  # this many attempts came before the last resume
+    resumed_by_person: bool = False
+    published: dict[Path, list[str]] = {}  # the hashes of what its attempts put outside its folder
+    outcome: Outcome | None = None
+
+    @property
+    def recent_attempts(self) -> list[Attempt]:
+        return self.attempts[self.resumed_after :]
+
+    @property
+    def cpu_seconds(self) -> float:
+        return sum(attempt.cpu_seconds for attempt in self.attempts)
+
+    def changed(self, **fields: Any) -> "State":
+        return self.model_copy(update=fields)
+
+    def with_open_attempt(self, **fields: Any) -> "State":
+        """With the attempt that has not ended, if there is one, changed."""
+        attempts = [each if each.end else each.model_copy(update=fields) for each in self.attempts]
+        return self.changed(attempts=attempts)
+
+    def summary(self) -> JobSummary:
+        shown = self.model_dump(mode="json", include=set(JobSummary.model_fields))
+        return JobSummary.model_validate(shown | {"message": self.message[:300]})
+
+    def as_outcome(self) -> Outcome:
+        return self.outcome or Outcome(
+            status=self.status,
+            message=self.message,
+            job_id=self.job_id,
+            result=self.summary().model_dump(mode="json"),
+        )

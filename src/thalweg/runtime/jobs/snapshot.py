@@ -1,0 +1,78 @@
+"""A job's own copy of its inputs, and the checks that each attempt starts from just what was allowed."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from thalweg.errors import ConfigError, DeniedError, FormatError
+from thalweg.outcome import sha256_of
+from thalweg.runtime.jobs.records import Input, Spec, State
+from thalweg.runtime.jobs.store import CHECKPOINT, INPUTS, LOG_FILE, Job
+from thalweg.runtime.workspace import JOB_FILE, real
+
+
+def take(sources: Sequence[Path], folder: Path) -> list[Input]:
+    """Copy files into `folder`, laid out as they were, so that a deck finds its files by the same names."""
+    inputs: dict[Path, Input] = {}
+    copied: dict[Path, Input] = {}
+    drives = list(dict.fromkeys(source.anchor for source in sources))
+    for number, drive in enumerate(drives):
+        group = [source for source in sources if source.anchor == drive]
+        passed = {_plain(place) for source in group for place in _folders_passed(source)}
+        top = os.path.commonpath(passed)
+        base = folder / INPUTS / (str(number) if len(drives) > 1 else "")
+        for place in passed:
+            (base / place.relative_to(top)).mkdir(parents=True, exist_ok=True)
+        for source in group:
+            copy = base / _plain(source).relative_to(top)
+            if copy not in copied:
+                copied[copy] = _copy(source, copy, folder)
+            elif real(copied[copy].source) != real(source):
+                raise ConfigError(
+                    f"{source} and {copied[copy].source} differ only by a link; name one directly"
+                )
+            inputs[source] = copied[copy].model_copy(update={"source": source})
+    return list(inputs.values())
+
+
+def restore(job: Job, spec: Spec, state: State) -> None:
+    """Check the inputs, and clear away whatever earlier attempts left but their checkpoint."""
+    if spec.workspace != job.workspace.root:
+        raise ConfigError(f"this job belongs to {spec.workspace}, which has moved; send its request again")
+    copies = {job.folder / each.kept_as: each.sha256 for each in spec.inputs}
+    for path, digest in copies.items():
+        if not path.is_file() or sha256_of(path) != digest:
+            raise FormatError("the job's copy of this input has been changed or removed", path)
+    for path, digest in spec.approved_hashes.items():
+        if path.exists() and sha256_of(path) not in (digest, *state.published.get(path, ())):
+            raise DeniedError(f"{path} has changed since the job was approved")
+    for path, digests in state.published.items():
+        if path in spec.effects.creates and path.is_file() and sha256_of(path) in digests:
+            path.unlink()
+    for path in list((job.folder / INPUTS).rglob("*")):
+        if path not in copies and not path.is_dir():
+            path.unlink()
+    for path in list(job.folder.iterdir()):
+        if path.name not in (JOB_FILE, LOG_FILE, INPUTS, CHECKPOINT, ".reserve"):
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+
+
+def _plain(path: Path) -> Path:
+    return Path(os.path.normpath(path))
+
+
+def _folders_passed(source: Path) -> list[Path]:
+    """A name such as ../model/mesh works only if the folders on its way are there too."""
+    turns = [place for place in source.parents if place.name == ".."]
+    return [source.parent, *turns, *(turn.parent for turn in turns)]
+
+
+def _copy(source: Path, copy: Path, folder: Path) -> Input:
+    facts = source.stat()
+    shutil.copyfile(source, copy)
+    if source.stat().st_mtime_ns != facts.st_mtime_ns:
+        raise FormatError("this file was being changed while it was copied; send the request again", source)
+    os.utime(copy, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+    kept_as = copy.relative_to(folder).as_posix()
+    return Input(source=source, kept_as=kept_as, bytes=facts.st_size, sha256=sha256_of(copy))

@@ -1,0 +1,162 @@
+"""The tools that follow and control jobs."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from thalweg.outcome import Artifact, Outcome, Status, sha256_of
+from thalweg.runtime.effects import Record
+from thalweg.runtime.jobs.records import JobSummary
+from thalweg.runtime.operation import Context, Operation, Reply
+from thalweg.runtime.planner import Planner
+from thalweg.runtime.requests import Request
+
+
+class JobIdRequest(Request):
+    job_id: str
+
+
+class GetJobRequest(JobIdRequest):
+    log_lines: Annotated[int, Field(ge=0, le=1000)] = Field(0, description="Adds the end of the job's log.")
+
+
+class WaitRequest(JobIdRequest):
+    # Under the minute after which many clients give up on a call.
+    timeout_seconds: Annotated[float, Field(ge=0, le=86_400)] = 45.0
+
+
+class ListJobsRequest(Request):
+    status: Literal["pending", "running", "succeeded", "failed", "cancelled"] | None = None
+    limit: Annotated[int, Field(ge=1, le=1000)] = 20
+    before: str | None = Field(None, description="A job's id, for the next page.")
+
+
+class JobResult(BaseModel):
+    """Until the job ends, its entry as in list_jobs. Then the result of its own tool."""
+
+    model_config = ConfigDict(extra="allow")
+
+    progress: float | None = None
+    log: list[str] = []
+
+
+class JobList(Record):
+    jobs: list[JobSummary]
+    next_before: str | None
+
+
+class CheckedArtifact(Artifact):
+    state: Literal["intact", "changed", "missing"]
+
+
+class ArtifactSummary(Record):
+    job_status: Status
+    job_message: str
+    folder: str
+    artifacts: list[CheckedArtifact]
+
+
+def _plan(request: JobIdRequest, planner: Planner) -> None:
+    from thalweg.runtime.jobs.store import Job
+
+    with planner.checking("job_id"):
+        Job.find(planner.workspace, request.job_id)
+
+
+def _get(request: GetJobRequest, context: Context) -> Outcome:
+    outcome = context.gate.jobs.get(request.job_id)
+    if not request.log_lines:
+        return outcome
+    log = context.gate.jobs.log_tail(request.job_id, request.log_lines)
+    return outcome.model_copy(update={"result": outcome.result | {"log": log}})
+
+
+def _list(request: ListJobsRequest, context: Context) -> Reply:
+    found = context.gate.jobs.newest(request.status, request.limit + 1, request.before)
+    page = found[: request.limit]
+    result = JobList(jobs=page, next_before=page[-1].job_id if len(found) > len(page) else None)
+    more = "; there are older ones" if result.next_before else ""
+    return Reply(f"{len(page)} {'job' if len(page) == 1 else 'jobs'}, newest first{more}.", result)
+
+
+def _checked(artifact: Artifact, context: Context) -> CheckedArtifact:
+    path = context.workspace.locate(artifact.path)
+    if not path.is_file():
+        return CheckedArtifact(**artifact.model_dump(), state="missing")
+    is_same = path.stat().st_size == artifact.bytes and sha256_of(path) == artifact.sha256
+    return CheckedArtifact(**artifact.model_dump(), state="intact" if is_same else "changed")
+
+
+def _summarize(request: JobIdRequest, context: Context) -> Outcome:
+    job = context.gate.jobs.get(request.job_id)
+    checked = [_checked(artifact, context) for artifact in job.artifacts]
+    faults = "".join(f" {each.path} is {each.state}." for each in checked if each.state != "intact")
+    folder = context.workspace.show(context.gate.jobs.folder(request.job_id))
+    result = ArtifactSummary(job_status=job.status, job_message=job.message, folder=folder, artifacts=checked)
+    return Outcome(
+        status="succeeded",
+        message=f"The job's status is {job.status}, with {len(checked)} files on record.{faults}",
+        job_id=job.job_id,
+        artifacts=[
+            each for each, check in zip(job.artifacts, checked, strict=True) if check.state == "intact"
+        ],
+        metrics=job.metrics,
+        result=result.model_dump(mode="json"),
+    )
+
+
+GET_JOB = Operation(
+    name="get_job",
+    description="A job's status and progress now, or its Outcome if it has ended.",
+    request=GetJobRequest,
+    result=JobResult,
+    plan=_plan,
+    run=_get,
+    read_only=True,
+)
+WAIT_FOR_JOB = Operation(
+    name="wait_for_job",
+    description="Wait for a job to end, and give its Outcome. If it is still pending or running, call again.",
+    request=WaitRequest,
+    result=JobResult,
+    plan=_plan,
+    run=lambda request, context: context.gate.jobs.wait(
+        request.job_id, request.timeout_seconds, context.report
+    ),
+    read_only=True,
+)
+LIST_JOBS = Operation(
+    name="list_jobs",
+    description="The workspace's jobs, newest first.",
+    request=ListJobsRequest,
+    result=JobList,
+    run=_list,
+    read_only=True,
+)
+CANCEL_JOB = Operation(
+    name="cancel_job",
+    description="Stop a pending or running job, and give its Outcome. Its checkpoint is kept.",
+    request=JobIdRequest,
+    result=JobResult,
+    plan=_plan,
+    run=lambda request, context: context.gate.jobs.cancel(request.job_id, context.judge.caller),
+)
+RESUME_JOB = Operation(
+    name="resume_job",
+    description="Carry on a cancelled or failed job from its checkpoint, with the inputs that it had.",
+    request=JobIdRequest,
+    result=JobResult,
+    plan=_plan,
+    run=lambda request, context: context.gate.jobs.resume(request.job_id, context.judge.caller),
+)
+SUMMARIZE_ARTIFACTS = Operation(
+    name="summarize_artifacts",
+    description="A job's files and metrics, and whether each file is still as the job left it.",
+    request=JobIdRequest,
+    result=ArtifactSummary,
+    plan=_plan,
+    run=_summarize,
+    read_only=True,
+)
+
+OPERATIONS = (GET_JOB, WAIT_FOR_JOB, LIST_JOBS, CANCEL_JOB, RESUME_JOB, SUMMARIZE_ARTIFACTS)
