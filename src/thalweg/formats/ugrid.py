@@ -232,6 +232,8 @@ def read_solution(path: Path | str) -> Solution:
     """Open a result file. Frames and peaks are read when they are asked for."""
     path = Path(path).absolute()
     with _reading(path) as file:
+        if name := file.visititems_links(partial(_if_elsewhere, file)):
+            raise FormatError(f"{name} is kept in another file, as nothing in a Thalweg result is", path)
         units = UnitSystem(_text(file, "unit_system"))
         return Solution(
             mesh=_read_mesh(file, units),
@@ -267,6 +269,14 @@ def _reading(path: Path) -> Iterator[Any]:
             yield file
     except (OSError, RuntimeError, LookupError, ValueError, TypeError) as error:
         raise FormatError(f"this is not a Thalweg result, or it is damaged ({error})", path) from error
+
+
+def _if_elsewhere(file: Any, name: str, link: object) -> str | None:
+    """HDF5 can fetch data from other files, which whoever opens this one may have no right to read."""
+    if not isinstance(link, h5py.HardLink):
+        return name
+    item = file[name]
+    return name if isinstance(item, h5py.Dataset) and (item.is_virtual or item.external) else None
 
 
 def _text(source: Any, key: str) -> str:

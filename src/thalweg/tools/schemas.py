@@ -1,9 +1,8 @@
 """The JSON schemas that every door shows for a tool. A model pays for each character of them."""
 
-from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, create_model
+from pydantic import create_model
 
 from thalweg.outcome import Outcome
 from thalweg.runtime.operation import Operation
@@ -11,19 +10,21 @@ from thalweg.runtime.operation import Operation
 Schema = dict[str, Any]
 
 # Requests are still held to the limits. A refusal names them, so a model need not read them beforehand.
-_UNSPOKEN = {"title", "discriminator", "minLength", "maxLength"}
+_UNSPOKEN = {"title", "discriminator", "minLength", "maxLength", "propertyNames"}
 
 
 def input_schema(operation: Operation[Any]) -> Schema:
     """Self-contained, since some clients can't follow `$ref`. An optional field is just not required."""
-    schema = _schema_of(operation.request)
+    schema = operation.request.model_json_schema()
     compact: Schema = _compact(schema, schema.get("$defs", {}))
     return compact
 
 
 def output_schema(operation: Operation[Any]) -> Schema:
     """An Outcome. Its `result` is the tool's own on success, and says what happened otherwise."""
-    return _outcome_with(operation.result).model_json_schema(mode="serialization")
+    result: Any = operation.result | dict[str, Any]
+    outcome = create_model("Outcome", __base__=Outcome, result=(result, {}))
+    return outcome.model_json_schema(mode="serialization")
 
 
 def definition(operation: Operation[Any]) -> Schema:
@@ -33,16 +34,6 @@ def definition(operation: Operation[Any]) -> Schema:
         "description": operation.description,
         "input_schema": input_schema(operation),
     }
-
-
-@cache
-def _schema_of(model: type[BaseModel]) -> Schema:
-    return model.model_json_schema()
-
-
-@cache
-def _outcome_with(result: type[BaseModel]) -> type[Outcome]:
-    return create_model("Outcome", __base__=Outcome, result=(result | dict[str, Any], {}))
 
 
 def _compact(schema: Any, definitions: Schema) -> Any:

@@ -1,0 +1,122 @@
+"""A line drawn across a mesh: the cells under it, and stations along it."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from thalweg.errors import ConfigError
+from thalweg.model import Mesh
+from thalweg.model.arrays import Floats, Indices
+from thalweg.model.polygons import Sides, sides_of
+
+# Of the smallest cell's width. A line this near a face lies on it, since typed coordinates are rounded.
+_NEAR = 0.01
+
+
+class _Spans(NamedTuple):
+    """Where a straight line is in each cell, in order and as distances along it."""
+
+    start: Floats
+    end: Floats
+    cell: Indices
+
+    def cells_at(self, distances: Floats) -> Indices:
+        """-1 off the mesh."""
+        span = np.searchsorted(self.start, distances, side="right") - 1
+        return np.where(distances < np.append(self.end, -np.inf)[span], np.append(self.cell, -1)[span], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """The part of a polyline that is on a mesh, in pieces that each lie in one cell. Lengths are metres."""
+
+    mesh: Mesh
+    cells: Indices
+    ends: Floats  # (pieces, 2, 2): where each starts and ends
+    shares: Floats  # a stretch along a face is two pieces, one in each cell, of half a share each
+    length_outside: float
+    beyond: list[int]  # the cells just past the line's two ends, where those are on the mesh
+
+    @classmethod
+    def along(cls, mesh: Mesh, path: Floats) -> Self:
+        """`path` holds the vertices, in metres."""
+        _distances(path)
+        path = path[np.append(True, np.diff(path, axis=0).any(axis=1))]
+        near = _cells_near(mesh, path)
+        sides = sides_of(mesh.cells[near])
+        sides = sides._replace(cell=near[sides.cell])
+        offset = _NEAR * float(np.sqrt(mesh.areas.min()))
+        cuts = [_cut(mesh.nodes, sides, a, b, offset) for a, b in pairwise(path)]
+        cells, ends = map(np.concatenate, zip(*cuts, strict=True))
+        count = (cells >= 0).sum(axis=1)
+        piece, side = np.nonzero(cells >= 0)
+        outside = float(_lengths(ends[count == 0]).sum())
+        past = (
+            mesh.cell_at(*(end + 2 * offset * (end - last) / np.hypot(*(end - last))))
+            for end, last in (path[:2], path[:-3:-1])
+        )
+        beyond = [cell for cell in past if cell is not None]
+        return cls(
+            mesh, cells[piece, side], ends[piece], 1 / count[piece], outside * (outside > offset), beyond
+        )
+
+    def integral(self, values: Floats) -> float:
+        """Of a value in each cell, along the line."""
+        return float(self.shares * values[self.cells] @ _lengths(self.ends))
+
+
+def stations_along(path: Floats, count: int) -> tuple[Floats, Floats]:
+    """Evenly spaced distances from one end of a polyline to the other, and the point at each."""
+    reached = _distances(path)
+    distances = np.linspace(0, reached[-1], count)
+    return distances, np.column_stack([np.interp(distances, reached, axis) for axis in path.T])
+
+
+def _distances(path: Floats) -> Floats:
+    reached = np.append(0, np.cumsum(np.hypot(*np.diff(path, axis=0).T)))
+    if not 0 < reached[-1] < np.inf:
+        raise ConfigError("a line needs at least two different points")
+    return reached
+
+
+def _lengths(ends: Floats) -> Floats:
+    lengths: Floats = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
+    return lengths
+
+
+def _cells_near(mesh: Mesh, path: Floats) -> Indices:
+    """All but those that lie wholly to one side of the path's box."""
+    margin = np.sqrt(mesh.areas.min())
+    beyond = np.hstack([mesh.nodes < path.min(axis=0) - margin, mesh.nodes > path.max(axis=0) + margin])
+    corners = np.where(mesh.cells < 0, mesh.cells[:, :1], mesh.cells)
+    return np.flatnonzero(np.bitwise_and.reduce(np.packbits(beyond, axis=1)[corners, 0], axis=1) == 0)
+
+
+def _cut(nodes: Floats, sides: Sides, a: Floats, b: Floats, offset: float) -> tuple[Indices, Floats]:
+    """The cells to the left and right of each piece of a segment (-1 off the mesh), and the piece's ends."""
+    length = float(np.hypot(*(b - a)))
+    ahead = (b - a) / length
+    right = np.array([ahead[1], -ahead[0]])
+    start, end = ((nodes[ends] - a) @ np.column_stack([ahead, right]) for ends in (sides.start, sides.end))
+    # Two lines a hair apart find the cells on both sides of a face, and the one beside the mesh's outline.
+    both = [_spans(sides.cell, start - [0, shift], end - [0, shift]) for shift in (-offset, offset)]
+    breaks = np.concatenate([[0, length], *(edge for spans in both for edge in (spans.start, spans.end))])
+    breaks = np.unique(breaks.clip(0, length))
+    middles = (breaks[:-1] + breaks[1:]) / 2
+    points = a + breaks[:, None] * ahead
+    cells = np.column_stack([spans.cells_at(middles) for spans in both])
+    return cells, np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _spans(cell: Indices, start: Floats, end: Floats) -> _Spans:
+    """Each side's ends are given as distances along the line and to the right of it."""
+    crosses = (start[:, 1] > 0) != (end[:, 1] > 0)
+    cell, (x0, y0), (x1, y1) = cell[crosses], start[crosses].T, end[crosses].T
+    places = (x0 * y1 - x1 * y0) / (y1 - y0)
+    by_cell = np.lexsort((places, cell))
+    # A line leaves a polygon as often as it enters, so each cell's crossings pair up.
+    enters, leaves = places[by_cell].reshape(-1, 2).T
+    order = np.lexsort((leaves, enters))
+    return _Spans(enters[order], leaves[order], cell[by_cell][::2][order])

@@ -1,0 +1,72 @@
+"""A solution's variables at one stored time or at their peaks, and their statistics over wet cells."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from thalweg.errors import ConfigError, listing
+from thalweg.model import Mesh, Solution
+from thalweg.model.arrays import Floats
+from thalweg.units import HOUR
+
+# A velocity's components have no peak, since their sign is only a direction.
+PEAK_VARIABLES = ("wse", "depth", "speed", "froude", "shear")
+
+
+class Statistics(NamedTuple):
+    """In SI. The mean and the percentiles are by area, so that they don't depend on where cells are small."""
+
+    min: float
+    mean: float
+    median: float
+    p95: float
+    max: float
+    max_cell: int
+
+
+def stored_index(solution: Solution, seconds: float) -> int:
+    """The stored time that is meant, allowing for rounding. No other time stands in for it."""
+    times = solution.times
+    order = np.argsort(np.abs(times - seconds), kind="stable")
+    slack = 0.01 * np.diff(times).min() if len(times) > 1 else 1e-4 * abs(times[0])
+    if abs(times[order[0]] - seconds) <= slack:
+        return int(order[0])
+    size, unit = (HOUR, "h") if times[-1] >= HOUR else (1.0, "s")
+    nearest = [f"{time / size:.8g} {unit}" for time in np.sort(times[order[:10]])]
+    raise ConfigError(f"nothing is stored at that time; the nearest are {listing(nearest)}", nearest)
+
+
+def wet_fields(solution: Solution, variables: Iterable[str], index: int | None) -> dict[str, Floats]:
+    """Each variable in every cell, in SI and NaN where dry. With no `index`, each cell's own peak."""
+    if index is None:
+        return {name: _peak(solution, name) for name in variables}
+    frame = solution.frame(index)
+    once = replace(solution, read_frame=lambda _: frame)
+    return {name: np.where(frame.wet, once.field(name), np.nan) for name in variables}
+
+
+def statistics(mesh: Mesh, values: Floats) -> Statistics | None:
+    """Cells that hold NaN are left out. None if they all do."""
+    cells = np.flatnonzero(~np.isnan(values))
+    if not len(cells):
+        return None
+    wet, areas = values[cells], mesh.areas[cells]
+    median, p95 = np.quantile(wet, [0.5, 0.95], weights=areas, method="inverted_cdf")
+    mean = float(np.average(wet, weights=areas).clip(wet.min(), wet.max()))
+    return Statistics(wet.min(), mean, median, p95, wet.max(), int(cells[wet.argmax()]))
+
+
+def check_has_peak(variable: str) -> None:
+    if variable not in PEAK_VARIABLES:
+        raise ConfigError(f"{variable} has no peak; choose from {listing(PEAK_VARIABLES)}", PEAK_VARIABLES)
+
+
+def _peak(solution: Solution, variable: str) -> Floats:
+    check_has_peak(variable)
+    if variable in ("froude", "shear"):  # no engine tracks these between stored times
+        stored = (wet_fields(solution, [variable], index)[variable] for index in range(len(solution.times)))
+        return reduce(np.fmax, stored)
+    return np.where(solution.peaks.depth > 0, getattr(solution.peaks, variable), np.nan)

@@ -1,0 +1,164 @@
+"""Measurements of a solution as replies give them: in the project's units, and none where it is dry."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from thalweg.model import VARIABLES, Solution
+from thalweg.review.discharge import Discharge, discharges
+from thalweg.review.sections import Section, stations_along
+from thalweg.review.statistics import statistics, wet_fields
+from thalweg.runtime.effects import Record
+from thalweg.units import HOUR, Quantity
+
+State = Literal["wet", "dry", "outside"]
+Vertices = list[list[float]]
+
+_AT_POINTS = ("wse", "depth", "speed")
+_DOUBTFUL = 0.1  # a balance that moves a discharge by more than this share
+
+
+class VariableSummary(Record):
+    unit: str
+    min: float
+    mean: float
+    median: float
+    p95: float
+    max: float
+    max_at: tuple[float, float]
+
+
+class PointReading(Record):
+    name: str
+    x: float
+    y: float
+    state: State
+    bed: Quantity | None = None
+    wse: Quantity | None = None
+    depth: Quantity | None = None
+    speed: Quantity | None = None
+    velocity_x: Quantity | None = None
+    velocity_y: Quantity | None = None
+    froude: Quantity | None = None
+    shear: Quantity | None = None
+    peak_time: Quantity | None = None  # of the level
+
+
+class Station(Record):
+    """In the profile's `units`, which would otherwise be most of the reply."""
+
+    distance: float
+    state: State
+    values: dict[str, float]
+
+
+class ProfileReading(Record):
+    name: str
+    units: dict[str, str]
+    stations: list[Station]
+
+
+class LineReading(Record):
+    name: str
+    state: State
+    discharge: Quantity | None = None
+    time: Quantity | None = None
+    balanced: bool = False
+    wet_length: Quantity | None = None
+    flow_area: Quantity | None = None
+    length_outside: Quantity
+    warnings: list[str] = []
+
+
+class Readings:
+    """At one stored time or, with no `index`, at the peak. Coordinates are in the mesh's unit."""
+
+    def __init__(self, solution: Solution, index: int | None, variables: Sequence[str]) -> None:
+        self._solution, self._mesh, self._units = solution, solution.mesh, solution.units
+        self._index, self._asked = index, ("bed", *variables)
+        components = () if index is None else ("velocity_x", "velocity_y")
+        names = dict.fromkeys([*_AT_POINTS, *components, *variables])
+        self._fields = {"bed": solution.mesh.bed} | wet_fields(solution, names, index)
+
+    @property
+    def wet_cells(self) -> int:
+        return int(np.count_nonzero(self._fields["depth"] > 0))
+
+    def summary(self, variable: str) -> VariableSummary | None:
+        dimension = VARIABLES[variable]
+        found = statistics(self._mesh, self._fields[variable] / self._units.size(dimension))
+        if found is None:
+            return None
+        figures = found._asdict()
+        place = self._mesh.centroids[figures.pop("max_cell")] / self._mesh.unit_size
+        return VariableSummary(unit=self._units.unit(dimension), max_at=place.round(6).tolist(), **figures)
+
+    def point(self, name: str, x: float, y: float) -> PointReading:
+        cell = self._mesh.cell_at(x * self._mesh.unit_size, y * self._mesh.unit_size)
+        state, values = self._in_cell(cell)
+        if state == "wet" and self._index is None:
+            values["peak_time"] = Quantity(float(self._solution.peaks.time[cell] / HOUR), "h")
+        return PointReading(name=name, x=x, y=y, state=state, **values)
+
+    def profile(self, name: str, path: Vertices, count: int) -> ProfileReading:
+        stations = []
+        for distance, point in zip(
+            *stations_along(np.array(path) * self._mesh.unit_size, count), strict=True
+        ):
+            state, found = self._in_cell(self._mesh.cell_at(*point))
+            values = {each: round(found[each].value, 6) for each in self._asked if each in found}
+            along = round(distance / self._units.size("length"), 6)
+            stations.append(Station(distance=along, state=state, values=values))
+        units = {each: self._units.unit(VARIABLES.get(each, "length")) for each in ("distance", *self._asked)}
+        return ProfileReading(name=name, units=units, stations=stations)
+
+    def lines(self, named: Sequence[tuple[str, Vertices]]) -> list[LineReading]:
+        """At the peak, each line has its own: the stored time with most flow through it, either way."""
+        if not named:
+            return []
+        sections = [Section.along(self._mesh, np.array(path) * self._mesh.unit_size) for _, path in named]
+        first = self._index
+        indices = range(len(self._solution.times)) if first is None else range(first, first + 1)
+        series = zip(*discharges(self._solution, sections, indices), strict=True)
+        largest = [max(each, key=lambda at: (abs(at.value), at.area)) for each in series]
+        return list(map(self._line, (name for name, _ in named), sections, largest))
+
+    def _in_cell(self, cell: int | None) -> tuple[State, dict[str, Quantity]]:
+        if cell is None:
+            return "outside", {}
+        values = {
+            name: self._units.quantity(field[cell], VARIABLES.get(name, "length"))
+            for name, field in self._fields.items()
+            if not np.isnan(field[cell])
+        }
+        return "wet" if "depth" in values else "dry", values
+
+    def _line(self, name: str, section: Section, found: Discharge) -> LineReading:
+        quantity = self._units.quantity
+        outside = quantity(section.length_outside, "length")
+        if not len(section.cells):
+            warning = f"The line misses the mesh; coordinates are in {self._mesh.unit}."
+            return LineReading(name=name, state="outside", length_outside=outside, warnings=[warning])
+        return LineReading(
+            name=name,
+            state="wet" if found.wet_length else "dry",
+            discharge=quantity(found.value, "discharge"),
+            time=Quantity(found.time / HOUR, "h"),
+            balanced=found.balanced,
+            wet_length=quantity(found.wet_length, "length"),
+            flow_area=quantity(found.area, "area"),
+            length_outside=outside,
+            warnings=list(self._doubts(found, outside)),
+        )
+
+    def _doubts(self, found: Discharge, outside: Quantity) -> Iterator[str]:
+        if outside.value:
+            yield f"{outside} of the line is off the mesh, and nothing is counted there."
+        if found.ends_in_water:
+            yield "The line ends in water, so some of the flow may pass it by."
+        if abs(found.value - found.plain) > _DOUBTFUL * abs(found.value):
+            plain = self._units.quantity(found.plain, "discharge")
+            yield f"The cells on the line alone give {plain}, so the result is noisy here; try a line nearby."
+        if found.wet_length and not found.balanced:
+            yield "The flow here is not seen to be steady, so this is depth times velocity, unbalanced."

@@ -1,0 +1,210 @@
+"""extract_result_metrics: the request, its checks, and the reply. `readings` takes each measurement."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+
+from thalweg.errors import ConfigError, FormatError
+from thalweg.formats.opening import holds_mesh
+from thalweg.model import Case, Solution
+from thalweg.review.metrics import summary_metrics
+from thalweg.review.sections import stations_along
+from thalweg.review.statistics import check_has_peak, stored_index
+from thalweg.runtime.effects import Record
+from thalweg.runtime.operation import Context, Inputs, Operation, Reply
+from thalweg.runtime.planner import Planner
+from thalweg.runtime.requests import Request
+from thalweg.tools.inputs import Checking, read_case, read_solution, strictly
+from thalweg.tools.readings import LineReading, PointReading, ProfileReading, Readings, VariableSummary
+from thalweg.tools.values import Time
+from thalweg.units import HOUR, Quantity
+
+MAX_STATIONS = 200  # in all the profiles of one request
+_FARTHEST = 1e10  # beyond any map's coordinates, even in millimetres
+
+Variable = Literal["wse", "depth", "speed", "velocity_x", "velocity_y", "froude", "shear"]
+Name = Annotated[str, Field(max_length=200)]
+
+
+class Point(Request):
+    name: Name = ""
+    x: float
+    y: float
+
+
+class Line(Request):
+    name: Name = ""
+    path: list[Annotated[list[float], Field(min_length=2, max_length=2)]] = Field(
+        min_length=2, max_length=500, description="[[x, y], ...]"
+    )
+
+
+class Profile(Line):
+    stations: int = Field(20, ge=2, le=MAX_STATIONS)
+
+
+class ResultSummaryRequest(Request):
+    result: str = Field(description="A .nc file, or SRH-2D's .h5, _SRHC<i>.dat or _TSO.dat.")
+    case: str | None = Field(None, description="For SRH-2D's, if not the project beside it.")
+    time: Literal["last", "peak"] | Time = "last"
+    variables: list[Variable] = Field(["wse", "depth", "speed"], max_length=20)
+    points: list[Point] = Field([], max_length=100)
+    profiles: list[Profile] = Field([], max_length=10)
+    lines: list[Line] = Field(
+        [], max_length=20, description="Discharge through each; positive from its left to its right."
+    )
+
+    @field_validator("time", mode="wrap")
+    @classmethod
+    def _one_complaint(cls, value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        """Left to itself, each member of the union would complain."""
+        if isinstance(value, dict):
+            return Time.model_validate(value)
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError('give "last", "peak", or a time such as {"value": 6, "unit": "h"}') from None
+
+
+class StoredTimes(Record):
+    count: int
+    first: Quantity
+    last: Quantity
+
+
+class ResultSummary(Record):
+    name: str
+    engine: str
+    time: Quantity | Literal["peak"]
+    stored_times: StoredTimes
+    coordinate_unit: str
+    wet_cells: int
+    statistics: dict[str, VariableSummary | None]  # None if every cell is dry
+    points: list[PointReading]
+    profiles: list[ProfileReading]
+    lines: list[LineReading]
+    warnings: list[str]
+
+
+def plan(request: ResultSummaryRequest, planner: Planner) -> None:
+    solution = _open(request, planner, planner.checking)
+    with planner.checking("time"):
+        if solution:
+            _index(request, solution)
+    for index, variable in enumerate(request.variables):
+        with planner.checking(f"variables[{index}]"):
+            if request.time == "peak":
+                check_has_peak(variable)
+            if variable == "shear" and solution:
+                solution.field(variable)
+    for index, point in enumerate(request.points):
+        with planner.checking(f"points[{index}]"):
+            _check_coordinates([[point.x, point.y]])
+    for field, lines in (("profiles", request.profiles), ("lines", request.lines)):
+        for index, line in enumerate(lines):
+            with planner.checking(f"{field}[{index}].path"):
+                _check_coordinates(line.path)
+                stations_along(np.array(line.path), 2)
+    with planner.checking("profiles"):
+        if sum(profile.stations for profile in request.profiles) > MAX_STATIONS:
+            raise ConfigError(f"the profiles may have at most {MAX_STATIONS} stations in all")
+
+
+def extract(request: ResultSummaryRequest, context: Context) -> Reply:
+    solution = _open(request, context, strictly)
+    assert solution, "a run stops at its first problem"
+    index, hours = _index(request, solution), solution.times / HOUR
+    readings = Readings(solution, index, request.variables)
+    points = [readings.point(each.name, each.x, each.y) for each in request.points]
+    profiles = [readings.profile(each.name, each.path, each.stations) for each in request.profiles]
+    lines = readings.lines([(each.name, each.path) for each in request.lines])
+    result = ResultSummary(
+        name=solution.name,
+        engine=solution.engine,
+        time="peak" if index is None else Quantity(float(hours[index]), "h"),
+        stored_times=StoredTimes(
+            count=len(hours), first=Quantity(float(hours[0]), "h"), last=Quantity(float(hours[-1]), "h")
+        ),
+        coordinate_unit=solution.mesh.unit,
+        wet_cells=readings.wet_cells,
+        statistics={name: readings.summary(name) for name in request.variables},
+        points=points,
+        profiles=profiles,
+        lines=lines,
+        warnings=_warnings(request, solution),
+    )
+    return Reply(_message(result), result, summary_metrics(solution))
+
+
+def _open(request: ResultSummaryRequest, inputs: Inputs, checking: Checking) -> Solution | None:
+    case = None
+    with checking("case"):
+        if request.case is not None:
+            case = read_case(inputs, request.case)
+    with checking("result"):
+        if request.case is not None and case is None:
+            inputs.read(request.result)
+            return None
+        solution = read_solution(inputs, request.result, case)
+        if case:
+            _check_belongs(solution, case)
+        return solution
+    return None
+
+
+def _check_belongs(solution: Solution, case: Case) -> None:
+    """A result with its own mesh needs no case, but whoever names one takes the result to be that case's."""
+    theirs, ours = solution.mesh, case.mesh
+    if theirs.cell_count != ours.cell_count or not all(
+        np.allclose(one, other, rtol=0, atol=0.005)
+        for one, other in ((theirs.centroids, ours.centroids), (theirs.bed, ours.bed))
+    ):
+        cause = "this result is stale, or belongs to another mesh than the case; it can be read without one"
+        raise FormatError(cause, solution.path)
+
+
+def _check_coordinates(points: list[list[float]]) -> None:
+    if np.abs(points).max() > _FARTHEST:
+        raise ConfigError(f"a coordinate must be from {-_FARTHEST:g} to {_FARTHEST:g}")
+
+
+def _index(request: ResultSummaryRequest, solution: Solution) -> int | None:
+    """None for the peak."""
+    if isinstance(request.time, Time):
+        return stored_index(solution, request.time.seconds)
+    return None if request.time == "peak" else len(solution.times) - 1
+
+
+def _warnings(request: ResultSummaryRequest, solution: Solution) -> list[str]:
+    warnings = list(solution.run.warnings) if solution.run else []
+    if "shear" in request.variables and not holds_mesh(Path(request.result)):
+        warnings.append("Shear uses the case's Manning's n; the result does not say which n it was run with.")
+    return warnings
+
+
+def _message(result: ResultSummary) -> str:
+    when = "at each cell's peak" if result.time == "peak" else f"at {result.time}"
+    parts = [f"{result.name} {when}, as computed by {result.engine}: {result.wet_cells:,} wet cells."]
+    states = [point.state for point in result.points]
+    states += [station.state for profile in result.profiles for station in profile.stations]
+    if outside := states.count("outside"):
+        parts.append(
+            f"Points or stations off the mesh: {outside}; coordinates are in {result.coordinate_unit}."
+        )
+    if any(line.warnings for line in result.lines):
+        parts.append("Read the lines' warnings.")
+    return " ".join(parts)
+
+
+EXTRACT_RESULT_METRICS = Operation(
+    name="extract_result_metrics",
+    description="Read a result: statistics over wet cells, points, profiles and discharges. "
+    "Coordinates are the mesh's.",
+    request=ResultSummaryRequest,
+    result=ResultSummary,
+    plan=plan,
+    run=extract,
+    read_only=True,
+)
