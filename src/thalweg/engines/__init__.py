@@ -1,11 +1,39 @@
 """The programs that can solve a case."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
 
 
 @dataclass(frozen=True)
 class Progress:
-    stage: Literal["compiling", "solving"]
+    stage: Literal["compiling", "preparing", "solving", "converting"]
     fraction: float
     time: float  # s, on the model's clock
+
+
+class Cost(NamedTuple):
+    cpu_seconds: float
+    disk_bytes: int
+
+
+class Finished(Protocol):
+    """How an outside program ended."""
+
+    @property
+    def status(self) -> int: ...
+
+    @property
+    def output(self) -> Sequence[str]: ...
+
+
+class Launcher(Protocol):
+    """Runs a program, known by its name in the policy, to its end. An engine has no other way to start one.
+
+    It calls `watch` several times a second, and ends the program if that raises.
+    """
+
+    def __call__(
+        self, program: str, *arguments: str, folder: Path, watch: Callable[[], None]
+    ) -> Finished: ...

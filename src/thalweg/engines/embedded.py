@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thalweg.engines import Progress
+from thalweg.engines import Cost, Progress
 from thalweg.engines.checkpoints import Checkpoints
 from thalweg.errors import ConfigError, SolverError, UnsupportedFeatureError, listing
 from thalweg.formats import ugrid
@@ -70,11 +70,6 @@ def simulate(
         solution = ugrid.read_solution(result)
         weakref.finalize(solution.read_frame, temporary.pop_all().close)
     return solution
-
-
-class Cost(NamedTuple):
-    cpu_seconds: float
-    disk_bytes: int
 
 
 def estimate(case: Case) -> Cost:

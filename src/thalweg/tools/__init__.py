@@ -4,7 +4,7 @@ from pathlib import Path
 
 from thalweg.runtime.gate import Gate
 from thalweg.runtime.operation import Catalogue
-from thalweg.tools import jobs, projects, results, simulation, validation
+from thalweg.tools import engines, jobs, projects, results, simulation, validation
 
 CATALOGUE: Catalogue = {
     operation.name: operation
@@ -14,6 +14,7 @@ CATALOGUE: Catalogue = {
         projects.EDIT_PROJECT,
         simulation.RUN_SINGLE_SIMULATION,
         results.EXTRACT_RESULT_METRICS,
+        engines.LIST_ENGINES,
         *jobs.OPERATIONS,
     )
 }

@@ -1,32 +1,154 @@
 """The one table of engines, which every tool that solves a case goes through."""
 
+import platform
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from thalweg.engines import Progress
+from thalweg.engines import Cost, Progress
+from thalweg.errors import ThalwegError
 from thalweg.model import Case, Solution
-from thalweg.runtime.operation import Context
+from thalweg.runtime.confinement import find_confinement
+from thalweg.runtime.effects import Record
+from thalweg.runtime.judge import Judge
+from thalweg.runtime.launching import check_startable, launch
+from thalweg.runtime.operation import Context, Operation, Reply
 from thalweg.runtime.planner import Planner
+from thalweg.runtime.requests import Request
 
 EngineName = Literal["embedded", "srh2d"]
 
 
 def plan_engine(name: EngineName, case: Case, planner: Planner) -> None:
     """Check the case for an engine, and declare the programs and the spend of one run."""
-    from thalweg.engines import embedded
-
-    embedded.check(case)
-    cost = embedded.estimate(case)
-    planner.spend(cost.cpu_seconds, cost.disk_bytes)
+    planner.spend(*_ENGINES[name].plan(case, planner))
 
 
 def solve(name: EngineName, case: Case, context: Context, result: Path, *, threads: int | None) -> Solution:
     """Solve a case in a job, leaving a UGRID file at `result`."""
+    solution = _ENGINES[name].solve(case, context, result, threads)
+    context.facts["engine"] = solution.engine
+    return solution
+
+
+def _report(context: Context, progress: Progress) -> None:
+    context.report(progress.fraction, progress.stage)
+
+
+def _plan_embedded(case: Case, planner: Planner) -> Cost:
     from thalweg.engines import embedded
 
-    def report(progress: Progress) -> None:
-        context.report(progress.fraction, progress.stage)
+    embedded.check(case)
+    return embedded.estimate(case)
 
-    context.facts["engine"] = embedded.ENGINE
-    checkpoints = context.folder / "checkpoint"
-    return embedded.simulate(case, result, threads=threads, progress=report, checkpoints=checkpoints)
+
+def _solve_embedded(case: Case, context: Context, result: Path, threads: int | None) -> Solution:
+    from thalweg.engines import embedded
+
+    context.facts["engine"] = embedded.ENGINE  # for the manifest of a run that fails
+    progress, checkpoints = partial(_report, context), context.folder / "checkpoint"
+    return embedded.simulate(case, result, threads=threads, progress=progress, checkpoints=checkpoints)
+
+
+def _plan_srh2d(case: Case, planner: Planner) -> Cost:
+    from thalweg.engines import srh2d
+
+    for program, arguments in srh2d.commands(case).items():
+        with planner.checking("engine"):
+            check_startable(program, planner.execute(program, *arguments))
+    srh2d.check(case)
+    return srh2d.estimate(case)
+
+
+def _solve_srh2d(case: Case, context: Context, result: Path, threads: int | None) -> Solution:
+    from thalweg.engines import srh2d
+
+    context.facts["engine"] = "SRH-2D"
+    return srh2d.simulate(
+        case,
+        result,
+        folder=context.folder / f"{result.stem}_srh2d",
+        launch=partial(launch, context),
+        versions={name: program.version for name, program in context.judge.policy.programs.items()},
+        progress=partial(_report, context),
+    )
+
+
+@dataclass(frozen=True)
+class _Engine:
+    description: str
+    programs: tuple[str, ...]  # that the policy must list
+    plan: Callable[[Case, Planner], Cost]
+    solve: Callable[[Case, Context, Path, int | None], Solution]
+
+
+_ENGINES: dict[EngineName, _Engine] = {
+    "embedded": _Engine(
+        "Thalweg's own solver. It refuses structures and sediment.", (), _plan_embedded, _solve_embedded
+    ),
+    "srh2d": _Engine(
+        "The vendor's SRH-2D, as installed by the user. Starting it usually needs approval.",
+        ("srh2d_pre", "srh2d"),
+        _plan_srh2d,
+        _solve_srh2d,
+    ),
+}
+
+
+class ListEnginesRequest(Request):
+    pass
+
+
+class EngineStatus(Record):
+    name: EngineName
+    description: str
+    available: bool
+    why_not: list[str]
+
+
+class EngineList(Record):
+    platform: str
+    engines: list[EngineStatus]
+    confinement: str  # of outside programs
+    why_unconfined: str | None
+
+
+def _obstacles(engine: _Engine, judge: Judge) -> Iterator[str]:
+    for name in engine.programs:
+        try:
+            check_startable(name, judge.program(name))
+        except ThalwegError as error:
+            yield str(error)
+
+
+def _list_engines(request: ListEnginesRequest, context: Context) -> Reply:
+    engines = []
+    for name, engine in _ENGINES.items():
+        why_not = list(_obstacles(engine, context.judge))
+        engines.append(
+            EngineStatus(name=name, description=engine.description, available=not why_not, why_not=why_not)
+        )
+    confinement = find_confinement()
+    message = " ".join(
+        f"{each.name} can run." if each.available else f"{each.name} can't run: {each.why_not[0]}."
+        for each in engines
+    )
+    result = EngineList(
+        platform=platform.system(),
+        engines=engines,
+        confinement=confinement.name,
+        why_unconfined=confinement.why_not or None,
+    )
+    return Reply(message, result)
+
+
+LIST_ENGINES = Operation(
+    name="list_engines",
+    description="Which engines can run on this machine, and why the others can't. Starts no solver.",
+    request=ListEnginesRequest,
+    result=EngineList,
+    run=_list_engines,
+    read_only=True,
+)

@@ -1,0 +1,211 @@
+"""The one way to start an outside program: planned, allowlisted, confined, logged, and never left running."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from thalweg.errors import DeniedError, LaunchError, PlatformError
+from thalweg.outcome import sha256_of
+from thalweg.runtime import confinement, warden
+from thalweg.runtime.confinement import Access
+from thalweg.runtime.effects import Command
+from thalweg.runtime.operation import Context
+from thalweg.runtime.policy import Program
+from thalweg.runtime.secrets import child_environment
+
+MAX_LOGGED_LINES = 5000  # of one program; after those, only its last lines are logged
+MAX_LINE_BYTES = 1000  # a longer line counts as several
+KEPT_LINES = 100  # from each end of the output
+
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 5
+_SYSTEM_BY_MAGIC = {
+    b"MZ": "Windows",
+    b"\x7fELF": "Linux",
+    b"\xcf\xfa\xed\xfe": "Darwin",
+    b"\xca\xfe\xba\xbe": "Darwin",
+}
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int  # 128 plus the signal, if one ended it
+    output: tuple[str, ...]  # the first and last lines of standard output and error
+
+
+def check_startable(name: str, program: Program) -> None:
+    """Raise the reason why this machine can't start a program. Nothing is started."""
+    path, here = program.path, platform.system()
+    try:
+        if not path.is_file():
+            raise LaunchError(f"the policy's program {name!r} is {path}, and there is no such file")
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise LaunchError(f"{path} can't be read: {error.strerror}") from error
+    made_for = next((system for magic, system in _SYSTEM_BY_MAGIC.items() if start.startswith(magic)), None)
+    if made_for not in (None, here):
+        raise PlatformError(f"{path} is a {made_for} program, and this machine runs {here}")
+    if here == "Windows" and not made_for:  # Windows would hand a batch file, and its arguments, to a shell
+        raise PlatformError(f"{path} is not a Windows executable")
+    if not os.access(path, os.X_OK):
+        raise LaunchError(f"{path} is not marked as executable")
+    if absent := [folder for folder in program.needs if not folder.exists()]:
+        raise LaunchError(f"the policy says that {name!r} needs {absent[0]}, which is absent")
+
+
+def launch(
+    context: Context,
+    program: str,
+    *arguments: str,
+    folder: Path,
+    watch: Callable[[], None] | None = None,
+    access: Access | None = None,
+    verbatim: bool = False,
+) -> Finished:
+    """Run one of the plan's commands to its end, in `folder`.
+
+    `watch` is called ten times a second and must call `context.report`; if it raises, the program is ended.
+    `access` replaces the default, which is to write in `folder` alone. With `verbatim`, Windows gets the
+    arguments as they are, for a program that has its own rules of quoting.
+    """
+    allowed = _allowed(context, program, arguments)
+    watch = watch or (lambda: context.report(None, f"running {program}"))
+    access = access or Access(writable=(folder,))
+    access = replace(access, readable=(*access.readable, allowed.path, *allowed.needs))
+    confined = confinement.find_confinement()
+    command: str | list[str] = confined.wrap([str(allowed.path), *arguments], folder, access)
+    environment = child_environment()
+    if sys.platform == "win32":  # which looks for libraries along PATH
+        environment["PATH"] = os.pathsep.join([*map(str, allowed.needs), environment.get("PATH", "")])
+        if verbatim:
+            command = " ".join([f'"{allowed.path}"', *arguments])
+
+    record: dict[str, object] = {"program": program, "path": str(allowed.path), "arguments": list(arguments)}
+    record["sha256"] = sha256_of(allowed.path)
+    context.facts["confinement"] = confined.name
+    context.facts.setdefault("programs", []).append(record)
+    how = f"unconfined, since {confined.why_not}" if confined.why_not else f"under {confined.name}"
+    context.log(f"Starting {' '.join([str(allowed.path), *arguments])} ({how})")
+    finished = _run(command, folder, environment, watch, _Output(context.log))
+    record["exit_status"] = finished.status
+
+    complaints = (warden.COMPLAINT, confinement.COMPLAINT)
+    if finished.status and len(finished.output) == 1 and finished.output[0].startswith(complaints):
+        hint = "; if it uses files outside the system's folders, list them under `needs` in the policy"
+        raise LaunchError(
+            f"{allowed.path} could not be started: {finished.output[0]}{hint if confined.bubblewrap else ''}"
+        )
+    return finished
+
+
+def _allowed(context: Context, name: str, arguments: tuple[str, ...]) -> Program:
+    """Judged by the policy as it is now, since a job may have waited long in the queue."""
+    program = context.gate.judge(context.judge.caller).program(name)
+    if Command(program=name, path=program.path, arguments=arguments) not in context.effects.commands:
+        raise DeniedError(f"starting {' '.join([str(program.path), *arguments])} was not in the plan")
+    check_startable(name, program)
+    return program
+
+
+class _Output:
+    """Read on a thread of its own, and logged on the caller's, in bounded memory."""
+
+    def __init__(self, log: Callable[[str], None]) -> None:
+        self._log, self._count = log, 0
+        self._unlogged: deque[str] = deque()
+        self.first: list[str] = []
+        self.last: deque[str] = deque(maxlen=KEPT_LINES)
+
+    def read(self, stream: IO[bytes]) -> None:
+        with stream:
+            while chunk := stream.readline(MAX_LINE_BYTES):
+                if line := chunk.decode(errors="replace").rstrip():
+                    self._count += 1
+                    (self.first if self._count <= KEPT_LINES else self.last).append(line)
+                    if self._count <= MAX_LOGGED_LINES:
+                        self._unlogged.append(line)
+
+    def log_news(self) -> None:
+        while self._unlogged:
+            self._log(self._unlogged.popleft())
+
+    def log_rest(self) -> None:
+        beyond = self._count - MAX_LOGGED_LINES
+        if beyond > KEPT_LINES:
+            self._unlogged.append(f"({beyond - KEPT_LINES:,} lines left out)")
+        if beyond > 0:
+            self._unlogged.extend(list(self.last)[-beyond:])
+        self.log_news()
+
+
+def _run(
+    command: str | list[str],
+    folder: Path,
+    environment: dict[str, str],
+    watch: Callable[[], None],
+    output: _Output,
+) -> Finished:
+    watch()
+    try:
+        with _warded(command, folder, environment, output) as process:
+            while not _has_ended(process, _POLL_SECONDS):
+                output.log_news()
+                watch()
+    finally:
+        output.log_rest()
+    return Finished(process.returncode, (*output.first, *output.last))
+
+
+@contextmanager
+def _warded(
+    command: str | list[str], folder: Path, environment: dict[str, str], output: _Output
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Leaving the block ends the program and its descendants.
+
+    Bubblewrap's --die-with-parent follows the thread that started it. That is the warden's main thread,
+    so it does not matter which of ours calls this.
+    """
+    try:
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", warden.__file__],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            # Out of reach of Ctrl-C and of a kill of our group, which it must outlive to clean up.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except OSError as error:
+        raise LaunchError(f"no process could be started in {folder}: {error}") from error
+    assert process.stdin
+    reader = threading.Thread(target=output.read, args=(process.stdout,), daemon=True)
+    try:
+        reader.start()
+        process.stdin.write(json.dumps(command).encode() + b"\n")
+        process.stdin.flush()
+        yield process
+    finally:
+        with suppress(OSError):
+            process.stdin.close()
+        if not _has_ended(process, _GRACE_SECONDS):
+            process.kill()
+            process.wait()
+        reader.join(_GRACE_SECONDS)
+
+
+def _has_ended(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None

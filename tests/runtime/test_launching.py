@@ -1,0 +1,193 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tests.standins import HANG, allowlist, eventually, need_bubblewrap, posix_only, script, working_in
+from thalweg.errors import DeniedError, LaunchError, LimitError, PlatformError
+from thalweg.runtime import launching
+from thalweg.runtime.confinement import Access, find_confinement
+from thalweg.runtime.effects import Caller
+from thalweg.runtime.gate import Gate
+from thalweg.runtime.launching import launch
+from thalweg.runtime.operation import Context
+from thalweg.runtime.planner import Planner
+
+pytestmark = posix_only
+
+
+def planned(workspace, *arguments):
+    gate = Gate(workspace, {})
+    planner = Planner(gate.judge(Caller(name="cli")))
+    planner.execute("tool", *arguments)
+    folder = workspace / "runs" / "one"
+    folder.mkdir(parents=True, exist_ok=True)
+    return Context(gate, planner.judge, planner.effects(), "trace", folder)
+
+
+@pytest.fixture
+def program(tmp_path, user_folder):
+    """Allowlist a script as `tool`, and give a context that has planned to start it."""
+
+    def prepare(body, *arguments, needs=()):
+        allowlist(user_folder, tool={"path": script(tmp_path / "bin" / "tool", body), "needs": needs})
+        return planned(tmp_path, *arguments)
+
+    return prepare
+
+
+@pytest.fixture(params=["bubblewrap", "unconfined"])
+def confinement(request, tmp_path, monkeypatch):
+    if request.param == "bubblewrap":
+        need_bubblewrap()
+    else:  # as in a container that forbids namespaces
+        refusing = script(tmp_path / "path" / "bwrap", "echo no namespaces >&2; exit 1")
+        monkeypatch.setenv("PATH", f"{refusing.parent}{os.pathsep}{os.environ['PATH']}")
+    return request.param
+
+
+def start(context, *arguments, **options):
+    return launch(context, "tool", *arguments, folder=context.folder, **options)
+
+
+def test_a_program_gets_its_arguments_as_they_are_and_no_input(program, confinement):
+    arguments, log = ("two words", "$(touch made); *", "--help"), []
+    context = program('printf "%s\\n" "$@"; cat; echo complaint >&2; exit 3', *arguments)
+    finished = start(replace(context, log=log.append), *arguments)
+    assert (finished.status, finished.output) == (3, (*arguments, "complaint"))
+    assert confinement in log[0] and log[1:] == list(finished.output)
+    assert context.facts["confinement"] == confinement
+    assert context.facts["programs"][0]["exit_status"] == 3
+    assert not any(context.folder.iterdir())
+
+
+def test_a_crash_has_the_same_status_either_way(program, confinement):
+    assert start(program("kill -9 $$")).status == 137
+
+
+def test_no_secret_reaches_a_program(program, confinement, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-value-1")
+    monkeypatch.setenv("INNOCENT_NAME", "made-up-value-2")
+    output = "\n".join(start(program("env")).output)
+    assert "PATH=" in output and "made-up" not in output and "THALWEG" not in output
+
+
+def test_only_a_planned_and_still_allowlisted_command_starts(program, user_folder, tmp_path):
+    context = program("touch started", "planned")
+    with pytest.raises(DeniedError, match="not in the plan"):
+        start(context, "other")
+    allowlist(user_folder, tool={"path": script(tmp_path / "another", "touch started")})
+    with pytest.raises(DeniedError, match="not in the plan"):
+        start(context, "planned")
+    allowlist(user_folder)
+    with pytest.raises(DeniedError, match="not on the allowlist"):
+        start(context, "planned")
+    assert not any(context.folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "error", "cause"),
+    [
+        (Path.unlink, LaunchError, "no such file"),
+        (lambda path: path.chmod(0o644), LaunchError, "not marked as executable"),
+        (lambda path: path.write_bytes(b"MZ\x90\0"), PlatformError, "is a Windows program"),
+        (lambda path: path.write_text("#!/absent/shell\n"), LaunchError, "could not be started"),
+    ],
+)
+def test_a_program_that_cannot_start_gives_the_cause(program, confinement, tmp_path, spoil, error, cause):
+    context = program("true")
+    spoil(tmp_path / "bin" / "tool")
+    with pytest.raises(error, match=cause):
+        start(context)
+
+
+def test_a_flood_of_output_is_cut_in_the_middle(program):
+    log = []
+    finished = start(replace(program("seq 50000"), log=log.append))
+    assert len(log) == launching.MAX_LOGGED_LINES + launching.KEPT_LINES + 2
+    assert (log[1], log[-101], log[-1]) == ("1", "(44,900 lines left out)", "50000")
+    assert (finished.output[0], finished.output[-1], len(finished.output)) == ("1", "50000", 200)
+
+
+def test_stopping_a_hung_program_ends_its_whole_tree(program, confinement):
+    context = program(HANG)
+
+    def report(fraction, message):
+        if (context.folder / "hanging").exists():
+            assert len(working_in(context.folder)) >= 4
+            raise LimitError("overdue")
+
+    with pytest.raises(LimitError):
+        start(replace(context, report=report))
+    assert not working_in(context.folder)
+
+
+def test_a_program_that_ends_takes_its_descendants_along(program, confinement):
+    context = program(HANG.removesuffix("wait"))
+    assert start(context).status == 0
+    assert not working_in(context.folder)
+
+
+def test_a_killed_runner_leaves_no_process(program, confinement, tmp_path):
+    folder = program(HANG).folder
+    code = "import sys, tests.runtime.test_launching as t; t.start(t.planned(t.Path(sys.argv[1])))"
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path], cwd=Path(__file__).parents[2]) as runner:
+        try:
+            eventually((folder / "hanging").exists)
+            assert len(working_in(folder)) >= 4
+        finally:
+            runner.kill()
+    eventually(lambda: not working_in(folder))
+
+
+def test_confinement_blocks_reads_and_writes_outside(program, confinement, tmp_path):
+    """Unconfined, the same attempts succeed, which shows that they are sound."""
+    for name in ("outside", "library"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text(f"read {name}\n")
+    attempts = f"""cd '{tmp_path}'; exec 2>/dev/null
+        cat outside/file library/file; touch outside/new library/new runs/new runs/one/new"""
+    finished = start(program(attempts, needs=[tmp_path / "library"]))
+    written = {path.parent.name for path in tmp_path.rglob("new")}
+    if confinement == "bubblewrap":
+        assert (finished.output, written) == (("read library",), {"one"})
+    else:
+        assert (len(finished.output), written) == (2, {"outside", "library", "runs", "one"})
+
+
+def test_roots_nest_and_may_be_named_by_links(program, tmp_path):
+    need_bubblewrap()
+    for name in ("data/locked", "data/open"):
+        (tmp_path / name).mkdir(parents=True)
+    (link := tmp_path / "link").symlink_to(tmp_path / "data")
+    context = program(f"touch '{link}/locked/new' '{link}/open/new'")
+    start(context, access=Access(readable=(link / "locked",), writable=(context.folder, link)))
+    assert list((tmp_path / "data").rglob("new")) == [tmp_path / "data/open/new"]
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_the_network_is_closed_unless_asked_for(program, network):
+    need_bubblewrap()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        context = program(f"{shutil.which('bash')} -c 'echo hello > /dev/tcp/127.0.0.1/{port}'")
+        finished = start(context, access=Access(writable=(context.folder,), network=network))
+        listener.setblocking(False)
+        if network:
+            with listener.accept()[0] as connection:
+                assert connection.recv(5) == b"hello"
+        else:
+            assert "refused" in finished.output[0]
+            with pytest.raises(BlockingIOError):
+                listener.accept()
+
+
+def test_the_lack_of_confinement_is_explained(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    found = find_confinement()
+    assert found.name == "unconfined" and "bubblewrap" in found.why_not
