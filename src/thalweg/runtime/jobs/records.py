@@ -1,8 +1,11 @@
 """What is stored about a job."""
 
+import os
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
+
+from pydantic import Field
 
 from thalweg.outcome import Outcome, Status
 from thalweg.runtime.effects import Caller, Effects, Record
@@ -48,6 +51,7 @@ class Spec(Record):
 
 class Attempt(Record):
     started: datetime
+    process: int = Field(default_factory=os.getpid)
     ended: datetime | None = None
     end: Literal["succeeded", "failed", "cancelled", "crashed", "retried", "interrupted"] | None = None
     cause: str | None = None
