@@ -3,49 +3,56 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich import progress as bars
-from rich.console import Console
-from rich.text import Text
-
 if TYPE_CHECKING:
-    from thalweg.engines import Progress
     from thalweg.outcome import Outcome
+    from thalweg.runtime.operation import Report
     from thalweg.units import Quantity
-
-Listener = Callable[["Progress"], None]
 
 _COMPILING = "Compiling the solver for this machine. This happens once, and takes up to a minute."
 _LARGE_AREAS = {"m2": (1e6, "km2"), "ft2": (43_560, "acres")}
 
 
 @contextmanager
-def progress_bar(hidden: bool) -> Iterator[Listener]:
-    console = Console(stderr=True, quiet=hidden)
-    columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TaskProgressColumn())
-    bar = bars.Progress(
-        *columns, bars.TimeElapsedColumn(), console=console, transient=True, disable=not console.is_terminal
-    )
-    task = bar.add_task("Reading", total=None)
+def progress_bar(hidden: bool) -> Iterator["Report"]:
+    if hidden:
+        yield lambda fraction, message: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    words = bars.TextColumn("{task.description}", markup=False)
+    columns = (words, bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn())
+    bar = bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    task = bar.add_task("reading", total=None)
     announced = False
 
-    def show(progress: "Progress") -> None:
+    def show(fraction: float | None, message: str) -> None:
         nonlocal announced
-        if progress.stage == "solving":
-            bar.update(
-                task, description=f"Solving {_clock(progress.time):>7}", total=1, completed=progress.fraction
-            )
-        elif not announced:
+        if message == "compiling" and not announced:
             announced = True
-            bar.update(task, description="Compiling")
-            console.print(Text(_COMPILING), soft_wrap=True)
+            say(_COMPILING, stderr=True)
+        bar.update(task, description=_printable(message), total=1 if fraction else None, completed=fraction)
 
     with bar:
         yield show
+
+
+def say(
+    text: str, style: str = "", *, label: tuple[str, str] = ("", ""), stderr: bool = False, end: str = "\n"
+) -> None:
+    """Names and paths are the user's: they may hold markup, terminal codes, or letters the console lacks."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(stderr=stderr, soft_wrap=True)
+    text = _printable(text).encode(console.encoding, "replace").decode(console.encoding)
+    console.print(Text.assemble(label, (text, style)), end=end)
 
 
 def show_json(outcome: "Outcome") -> None:
@@ -53,42 +60,72 @@ def show_json(outcome: "Outcome") -> None:
     sys.stdout.write(json.dumps(json.loads(outcome.model_dump_json())) + "\n")
 
 
-def show_summary(outcome: "Outcome") -> None:
-    good = outcome.status == "succeeded"
-    console = Console(stderr=not good, soft_wrap=True)
-
+def show_summary(outcome: "Outcome", stderr: bool) -> None:
     def line(label: str, text: str, label_style: str = "dim", style: str = "") -> None:
-        # Names and paths are the user's: they may hold terminal codes, or letters that the console lacks.
-        printable = "".join(each if each.isprintable() or each == "\n" else " " for each in text)
-        printable = printable.encode(console.encoding, "replace").decode(console.encoding)
-        console.print(Text.assemble((label, label_style), (printable, style)))
+        say(text, style, label=(f"  {label:<14}", label_style), stderr=stderr)
 
-    if outcome.error_code:
-        line(f"Error ({outcome.error_code}): ", outcome.message, "bold red")
+    if outcome.status == "failed":
+        say(outcome.message, label=(f"Error ({outcome.error_code}): ", "bold red"), stderr=stderr)
     else:
-        line("", outcome.message, style="bold")
+        say(outcome.message, "bold", stderr=stderr)
     for label, text in _facts(outcome).items():
-        line(f"  {label:<14}", text)
+        line(label, text)
     for warning in outcome.result.get("warnings", ()):
-        line(f"  {'Warning':<14}", warning, "bold yellow", "yellow")
+        line("Warning", warning, "bold yellow", "yellow")
+    if outcome.job_id:
+        line("Job", f"{outcome.job_id}, {outcome.status}")
     for artifact in outcome.artifacts:
-        line(f"  {artifact.kind.capitalize():<14}", str(Path(artifact.path)), style="cyan")
+        line(artifact.kind.capitalize(), str(Path(artifact.path)), style="cyan")
+
+
+def show_tools(outcome: "Outcome") -> None:
+    for tool in outcome.result["tools"]:
+        say(tool["description"], label=(f"{tool['name']:<24}", "bold"))
+
+
+def show_jobs(outcome: "Outcome") -> None:
+    for job in outcome.result["jobs"]:
+        is_measured = job["status"] == "running" and job["progress"] is not None
+        status = f"running {job['progress']:.0%}" if is_measured else job["status"]
+        message = " ".join(job["message"].split())
+        say(f"{status:<13}{job['tool']}  {message}", label=(f"{job['job_id']}  ", "cyan"))
+    if not outcome.result["jobs"]:
+        say("There are no jobs to list.")
+
+
+def show_log(outcome: "Outcome") -> None:
+    say("\n".join(outcome.result["log"]))
+
+
+def show_approvals(outcome: "Outcome") -> None:
+    from thalweg.doors.text import describe
+    from thalweg.runtime.approvals import Approval
+
+    say(outcome.message, "bold")
+    for approval in outcome.result["approvals"]:
+        say("\n" + describe(Approval.model_validate(approval)))
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() or each == "\n" else " " for each in text)
 
 
 def _facts(outcome: "Outcome") -> dict[str, str]:
+    """Whichever of them the engine gave."""
     metrics, result = outcome.metrics, outcome.result
-    if not metrics:
-        return {}
-    final_area, peak_area = _rounded(metrics["wet_area"]), _rounded(metrics["peak_wet_area"])
-    return {
-        "Engine": result["engine"],
-        "Peak depth": _rounded(metrics["max_depth"]),
-        "Peak speed": _rounded(metrics["max_speed"]),
-        "Wet area": f"{final_area} at the end, {peak_area} at any time",
-        "Volume error": f"{metrics['volume_error'].value:.1e} %",
-        "Settled": "yes" if result["settled"] else "no, the flow was still changing at the end",
-        "Model time": f"{_clock(result['end_time']['value'])}, in {result['steps']:,} steps",
-    }
+    facts = {"Engine": result["engine"]} if "engine" in result else {}
+    for label, name in (("Peak depth", "max_depth"), ("Peak speed", "max_speed"), ("Wet area", "wet_area")):
+        if name in metrics:
+            facts[label] = _rounded(metrics[name])
+    if {"wet_area", "peak_wet_area"} <= metrics.keys():
+        facts["Wet area"] += f" at the end, {_rounded(metrics['peak_wet_area'])} at any time"
+    if "volume_error" in metrics:
+        facts["Volume error"] = f"{metrics['volume_error'].value:.1e} %"
+    if result.get("settled") is not None:
+        facts["Settled"] = "yes" if result["settled"] else "no, the flow was still changing at the end"
+    if result.get("steps"):
+        facts["Model time"] = f"{_clock(result['end_time']['value'])}, in {result['steps']:,} steps"
+    return facts
 
 
 def _rounded(quantity: "Quantity") -> str:

@@ -5,16 +5,19 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from thalweg.errors import ConfigError, FormatError, PlatformError, ThalwegError, UnsupportedFeatureError
+from thalweg.cli.display import show_json, show_summary
+from thalweg.errors import ThalwegError
 
 if TYPE_CHECKING:
-    from thalweg.cli.display import Listener
-    from thalweg.engines import Progress
+    from thalweg.cli.terminal import Terminal
     from thalweg.outcome import Outcome
 
-_INVALID_REQUEST = (ConfigError.code, FormatError.code, UnsupportedFeatureError.code)
+Show = Callable[["Outcome"], None]
+
+_EXIT_STATUS = {"succeeded": 0, "pending": 0, "running": 0, "failed": 1, "cancelled": 1, "needs_approval": 3}
 
 
 class _Interruption:
@@ -22,8 +25,16 @@ class _Interruption:
 
     def __init__(self) -> None:
         self.asked = False
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._on_signal)
+
+    def __enter__(self) -> None:
+        self._before = {
+            each: signal.signal(each, self._on_signal) for each in (signal.SIGINT, signal.SIGTERM)
+        }
+
+    def __exit__(self, *_: object) -> None:
+        if not self.asked:
+            for number, handler in self._before.items():
+                signal.signal(number, handler)
 
     def raise_if_asked(self) -> None:
         if self.asked:
@@ -36,36 +47,51 @@ class _Interruption:
             raise KeyboardInterrupt
 
 
-def reply(act: Callable[["Listener"], "Outcome"], as_json: bool) -> NoReturn:
-    """Do what a command does, with a progress bar for people, and report how it went."""
+def reply(
+    act: Callable[["Terminal"], "Outcome"],
+    workspace: Path,
+    as_json: bool,
+    show: Show | None = None,
+    *,
+    cancels: bool = False,
+) -> NoReturn:
+    """Do what a command does, and report how it went.
+
+    `show` prints a success for people. For a command that `cancels`, a cancelled job is a success.
+    """
     interruption = _Interruption()
     try:
-        from thalweg.cli.display import progress_bar
+        with interruption:
+            from thalweg.cli.terminal import Terminal
 
-        with progress_bar(hidden=as_json) as show:
-
-            def listener(progress: "Progress") -> None:
-                interruption.raise_if_asked()
-                show(progress)
-
-            outcome = act(listener)
+            outcome = act(Terminal(workspace, quiet=as_json, check=interruption.raise_if_asked))
     except (Exception, KeyboardInterrupt) as error:
         outcome = outcome_of(KeyboardInterrupt() if interruption.asked else error)
-    finish(outcome, as_json)
-
-
-def finish(outcome: "Outcome", as_json: bool) -> NoReturn:
-    from thalweg.cli.display import show_json, show_summary
-
-    (show_json if as_json else show_summary)(outcome)
-    if outcome.status == "cancelled":
+    if interruption.asked and outcome.status != "succeeded":
+        _print(outcome, as_json, stderr=True)
         # Kernels may still be compiling on another thread, and Python can't shut down safely around them.
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(1)
-    if outcome.status == "succeeded":
-        sys.exit(0)
-    sys.exit(2 if outcome.error_code in _INVALID_REQUEST else 1)
+    finish(outcome, as_json, show, cancels)
+
+
+def finish(outcome: "Outcome", as_json: bool, show: Show | None = None, cancels: bool = False) -> NoReturn:
+    status = 2 if outcome.is_invalid_request else _EXIT_STATUS[outcome.status]
+    if cancels and outcome.status == "cancelled":
+        status = 0
+    if show and not as_json and outcome.status == "succeeded":
+        show(outcome)
+    else:
+        _print(outcome, as_json, stderr=status != 0)
+    sys.exit(status)
+
+
+def _print(outcome: "Outcome", as_json: bool, stderr: bool) -> None:
+    if as_json:
+        show_json(outcome)
+    else:
+        show_summary(outcome, stderr)
 
 
 def outcome_of(error: BaseException) -> "Outcome":
@@ -73,9 +99,6 @@ def outcome_of(error: BaseException) -> "Outcome":
 
     if isinstance(error, KeyboardInterrupt):
         return Outcome(status="cancelled", message="Stopped before the end.")
-    if isinstance(error, ThalwegError):
-        return Outcome.failure(error)
-    if isinstance(error, MemoryError):
-        return Outcome.failure(PlatformError("this machine ran out of memory"))
-    traceback.print_exception(error)
-    return Outcome.failure(ThalwegError(f"Thalweg met a fault of its own: {error!r}"))
+    if not isinstance(error, ThalwegError | MemoryError | OSError):
+        traceback.print_exception(error)
+    return Outcome.failure(error)

@@ -1,0 +1,1 @@
+"""What the command line, MCP and HTTP have in common."""

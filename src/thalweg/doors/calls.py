@@ -1,0 +1,41 @@
+"""What doors do besides calling a tool: following a job, answering an approval, and listing."""
+
+from typing import Any
+
+from thalweg.outcome import Outcome
+from thalweg.runtime.gate import Gate
+from thalweg.runtime.operation import Catalogue
+from thalweg.tools.schemas import definition
+
+WAIT_TOOL = "wait_for_job"
+_SECONDS_A_WAIT = 60
+
+
+def approval_id(outcome: Outcome) -> str | None:
+    """The approval that the call is held up by."""
+    return str(outcome.result["approval"]["id"]) if outcome.status == "needs_approval" else None
+
+
+def next_wait(outcome: Outcome) -> dict[str, Any] | None:
+    """The request for `WAIT_TOOL`, while the Outcome is that of an unfinished job."""
+    if outcome.status in ("pending", "running"):
+        return {"job_id": outcome.job_id, "timeout_seconds": _SECONDS_A_WAIT}
+    return None
+
+
+def pending_approvals(gate: Gate) -> Outcome:
+    waiting = [approval.model_dump(mode="json") for approval in gate.approvals.pending()]
+    message = f"Requests waiting for a person: {len(waiting) or 'none'}."
+    return Outcome(status="succeeded", message=message, result={"approvals": waiting})
+
+
+def answer(gate: Gate, id: str, approve: bool, by: str) -> Outcome:
+    approval = gate.decide(id, approve, by)
+    message = f"Approved {id}. The request runs when it is sent again." if approve else f"Denied {id}."
+    result = {"approval": approval.model_dump(mode="json")}
+    return Outcome(status="succeeded", message=message, trace_id=approval.trace_id, result=result)
+
+
+def tool_list(catalogue: Catalogue) -> Outcome:
+    tools = [definition(operation) for operation in catalogue.values()]
+    return Outcome(status="succeeded", message=f"There are {len(tools)} tools.", result={"tools": tools})

@@ -1,0 +1,117 @@
+"""Serving on this machine only, to callers who hold a credential."""
+
+import re
+import socket
+from collections.abc import Mapping
+
+import uvicorn
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from thalweg.errors import ConfigError, DeniedError, PlatformError, ThalwegError
+from thalweg.outcome import Outcome
+from thalweg.runtime.credentials import Role, credential, matches
+from thalweg.runtime.logs import log
+from thalweg.runtime.requests import MAX_REQUEST_BYTES
+from thalweg.runtime.secrets import redact
+from thalweg.runtime.workspace import Workspace
+
+ADDRESS = "127.0.0.1"
+MAX_BODY_BYTES = 2 * MAX_REQUEST_BYTES  # above the gate's limit, so that its refusal is the usual one
+
+_LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+_SECONDS_TO_FINISH = 2  # what calls in progress get at shutdown
+
+
+def respond(outcome: Outcome, status: int, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(outcome.model_dump_json(), status, headers, media_type="application/json")
+
+
+def refuse(
+    workspace: Workspace, error: Exception, status: int, headers: Mapping[str, str] | None = None
+) -> Response:
+    """The reply to a request that never reached a tool. Its trace id leads to the log."""
+    outcome = Outcome.failure(error)
+    outcome = outcome.model_copy(update={"message": redact(outcome.message)[:2000]})
+    fault = None if isinstance(error, ThalwegError) else error
+    log(workspace, "refusal", outcome.trace_id, fault, status=status, message=outcome.message)
+    return respond(outcome, status, headers)
+
+
+class Guard:
+    """Checks Host, Origin, credential and size before any route, and puts the role in `request.state`."""
+
+    def __init__(self, app: ASGIApp, workspace: Workspace, secrets: Mapping[Role, str]) -> None:
+        self._app, self._workspace, self._secrets = app, workspace, secrets
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+        elif scope["type"] == "http":
+            try:
+                admitted = await self._admit(Request(scope, receive))
+            except ClientDisconnect:
+                return
+            if isinstance(admitted, Response):
+                await admitted(scope, receive, send)
+            else:
+                await self._app(scope, _replaying(admitted, receive), send)
+
+    async def _admit(self, request: Request) -> bytes | Response:
+        """The request's body, or its refusal."""
+        host = request.headers.get("host", "")
+        if not _LOOPBACK_HOST.fullmatch(host):
+            return refuse(self._workspace, DeniedError(f"the Host must be {ADDRESS} or localhost"), 421)
+        # A page on another port of this machine is as foreign as any other.
+        if request.headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
+            return refuse(self._workspace, DeniedError("pages from another Origin may not call"), 403)
+        if not (role := self._role(request.headers)):
+            hint = "send the header `Authorization: Bearer TOKEN`; `thalweg token` prints the token"
+            return refuse(self._workspace, DeniedError(hint), 401, {"WWW-Authenticate": "Bearer"})
+        request.state.role = role
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                too_large = ConfigError(f"a request may be at most {MAX_REQUEST_BYTES:,} bytes")
+                return refuse(self._workspace, too_large, 413)
+        return bytes(body)
+
+    def _role(self, headers: Headers) -> Role | None:
+        scheme, _, presented = headers.get("authorization", "").partition(" ")
+        held = (role for role, secret in self._secrets.items() if matches(presented.strip(), secret))
+        return next(held, None) if scheme.lower() == "bearer" else None
+
+
+def secrets_of(*roles: Role) -> dict[Role, str]:
+    return {role: credential(role) for role in roles}
+
+
+def listen(port: int) -> socket.socket:
+    """Port 0 takes any that is free."""
+    try:
+        listener = socket.create_server((ADDRESS, port))
+    except OSError as error:
+        raise PlatformError(f"port {port} can't be used ({error.strerror}); choose another") from error
+    # Or else each reply's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def web_server(app: ASGIApp) -> uvicorn.Server:
+    """Run it with `.run([listener])`."""
+    config = uvicorn.Config(
+        app, log_level="warning", proxy_headers=False, ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH
+    )
+    return uvicorn.Server(config)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay

@@ -1,0 +1,54 @@
+"""The two secrets that servers ask for: a token for agents, and a credential that only a person holds."""
+
+import hmac
+import os
+import re
+import secrets
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from thalweg.errors import ConfigError
+from thalweg.runtime.workspace import user_folder
+
+Role = Literal["agent", "approver"]
+
+TOKEN_VARIABLE = "THALWEG_TOKEN"
+APPROVER_VARIABLE = "THALWEG_APPROVER_CREDENTIAL"  # where a script presents it; it never sets the credential
+
+_USABLE = re.compile(r"[!-~]{16,500}")
+
+
+def credential_path(role: Role) -> Path:
+    return user_folder() / f"{role}.key"
+
+
+def credential(role: Role) -> str:
+    """Made on first use. Delete its file to get a new one."""
+    if role == "agent" and (token := os.environ.get(TOKEN_VARIABLE)):
+        if matches(token.strip(), credential("approver")):
+            raise ConfigError(f"{TOKEN_VARIABLE} holds the approver credential, which agents must not have")
+        return _checked(token, TOKEN_VARIABLE)
+    path = credential_path(role)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            with open(path, "x", encoding="ascii", opener=_for_owner_only) as file:
+                file.write(f"thalweg-{role}-{secrets.token_hex(24)}\n")
+        return _checked(path.read_text("utf-8-sig", errors="replace"), str(path))
+
+
+def matches(presented: str, secret: str) -> bool:
+    """Takes as long however much of the secret is right."""
+    return hmac.compare_digest(presented.encode(errors="replace"), secret.encode())
+
+
+def _for_owner_only(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _checked(text: str, source: str) -> str:
+    if not _USABLE.fullmatch(text.strip()):
+        raise ConfigError(f"{source} must hold 16 to 500 ASCII characters, with no spaces")
+    return text.strip()
