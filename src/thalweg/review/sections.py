@@ -98,15 +98,16 @@ def _cut(nodes: Floats, sides: Sides, a: Floats, b: Floats, offset: float) -> tu
     """The cells to the left and right of each piece of a segment (-1 off the mesh), and the piece's ends."""
     length = float(np.hypot(*(b - a)))
     ahead = (b - a) / length
-    right = np.array([ahead[1], -ahead[0]])
-    start, end = ((nodes[ends] - a) @ np.column_stack([ahead, right]) for ends in (sides.start, sides.end))
-    # Two lines a hair apart find the cells on both sides of a face, and the one beside the mesh's outline.
-    both = [_spans(sides.cell, start - [0, shift], end - [0, shift]) for shift in (-offset, offset)]
-    breaks = np.concatenate([[0, length], *(edge for spans in both for edge in (spans.start, spans.end))])
+    axes = np.column_stack([ahead, [ahead[1], -ahead[0]]])
+    start, end = ((nodes[ends] - a) @ axes for ends in (sides.start, sides.end))
+    # A hair to each side finds both cells along a face, and the one cell along the mesh's outline.
+    traces = [_spans(sides.cell, start - [0, shift], end - [0, shift]) for shift in (-offset, 0, offset)]
+    breaks = np.concatenate([[0, length], *(edge for spans in traces for edge in (spans.start, spans.end))])
     breaks = np.unique(breaks.clip(0, length))
     middles = (breaks[:-1] + breaks[1:]) / 2
     points = a + breaks[:, None] * ahead
-    cells = np.column_stack([spans.cells_at(middles) for spans in both])
+    left, middle, right = (spans.cells_at(middles) for spans in traces)
+    cells = np.column_stack([np.where(left < 0, middle, left), right])
     return cells, np.stack([points[:-1], points[1:]], axis=1)
 
 

@@ -161,4 +161,7 @@ class Readings:
             plain = self._units.quantity(found.plain, "discharge")
             yield f"The cells on the line alone give {plain}, so the result is noisy here; try a line nearby."
         if found.wet_length and not found.balanced:
-            yield "The flow here is not seen to be steady, so this is depth times velocity, unbalanced."
+            yield (
+                "The stored times don't show steady flow here, so this is depth times velocity, unbalanced. "
+                "On a steep bed or beside a boundary, that can be off by 10% or much more."
+            )

@@ -13,7 +13,7 @@ _PREFACE = """\
 <!-- Made from the catalogue. To renew it: THALWEG_RENEW_DOCS=1 pytest tests/tools/test_catalogue.py -->
 
 Every tool takes one JSON object, refuses keys that it doesn't know, and replies with an Outcome. Paths are
-relative to the workspace. The [agent guide](agents.md) has examples, the legal ranges, and what the numbers mean.
+relative to the workspace. The [agent guide](agents.md) has examples, ranges, and what the numbers mean.
 """
 _BOUNDS = {
     "minimum": "at least {:g}",
@@ -60,8 +60,8 @@ def _type(schema: Schema) -> str:
 def _notes(schema: Schema) -> str:
     limits = [phrase.format(schema[key]) for key, phrase in _BOUNDS.items() if key in schema]
     notes = [
-        schema.get("description"),
-        limits and f"{', '.join(limits).capitalize()}.",
-        "default" in schema and f"Default: `{json.dumps(schema['default'])}`.",
+        schema.get("description", ""),
+        f"{', '.join(limits).capitalize()}." if limits else "",
+        f"Default: `{json.dumps(schema['default'])}`." if "default" in schema else "",
     ]
     return " ".join(filter(None, notes))
