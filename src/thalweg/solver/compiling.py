@@ -28,14 +28,13 @@ class _CompileWatcher(event.Listener):  # type: ignore[misc]
 
 @cache
 def _dispatcher() -> Any:
-    # Numba keys its cache on one file's date and on a closure's values. The kernels span many files.
-    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(units.__file__)]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
-    version = int.from_bytes(digest[:7])
-
     def advance(model: Any, share: Any, team: Any, until: float, attempts: int) -> bool:
-        return version >= 0 and stepping.advance(model, share, team, until, attempts)
+        return stepping.advance(model, share, team, until, attempts)
 
+    # Numba notices changes to this file alone, but names its cache after the function.
+    sources = [*sorted(Path(__file__).parent.glob("*.py")), Path(units.__file__)]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    advance.__qualname__ = f"advance_{digest[:16]}"
     dispatcher = numba.njit(advance, **OPTIONS)
     # Numba tries the install folder, then the user's cache folder, and raises if it can write to neither.
     with contextlib.suppress(RuntimeError):

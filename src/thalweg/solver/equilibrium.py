@@ -14,6 +14,7 @@ _WINDOW = 0.1
 _FEWEST_STEPS = 25
 _STORAGE = 2e-4  # the volume that cells gained or lost, over the volume that passed through
 _LEVEL = 0.01  # the largest change of level, over the mean depth or over 1 m if that is less
+_FLICKERING = 5e-4  # the share of wet cells that may change by more: a few on the shore never rest
 _VELOCITY = 0.005  # the mean change of velocity, over the mean speed
 _STILL = 1e-6  # m and m/s: less than this is rest, where nothing passes through
 
@@ -75,9 +76,10 @@ class Equilibrium:
         volumes = areas * now.frame.depth
         swerved = np.hypot(*(now.frame.velocity - then.frame.velocity).T)
         depth_scale = min(now.frame.depth[wet].mean(), 1.0) if wet.any() else 0.0
+        restless = max(_LEVEL * depth_scale, 2 * self._simulation.case.settings.drying_depth)
         return bool(
             (areas * moved).sum() <= _STORAGE * (now.throughput - then.throughput) + _STILL * areas[wet].sum()
-            and moved.max() <= max(_LEVEL * depth_scale, 2 * self._simulation.case.settings.drying_depth)
+            and (moved > restless).sum() <= _FLICKERING * wet.sum()
             and (volumes * swerved).sum() <= (volumes * (_VELOCITY * now.frame.speed + _STILL)).sum()
         )
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from thalweg.solver.grid import Grid
-from thalweg.solver.jit import Real, formula, inverse_sixth_root, kernel, single
-from thalweg.solver.state import Batch
+from thalweg.solver.jit import Real, Record, formula, inverse_sixth_root, kernel, single
 from thalweg.units import GRAVITY
 
 
@@ -44,7 +43,7 @@ def _calm(over_sill: Real, velocity: Real, rise: Real) -> Real:
 
 
 @kernel
-def size_openings(batch: Batch, count: np.uint64) -> None:
+def size_openings(batch: Record, count: np.uint64) -> None:
     """The depth that water crosses each face at, and the friction there.
 
     The upwind depth over the sill is safe but first order, and chokes flow along an uneven bed. Calm flow

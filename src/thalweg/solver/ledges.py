@@ -33,4 +33,4 @@ def felt_share(ledge: Real, over_sill: Real, lower_depth: Real, drop: Real, velo
     """How much of the `drop` in level off a ledge the water on top feels: none below critical depth."""
     critical = min(over_sill, single(2 / 3) * over_sill + velocity * velocity * single(1 / (3 * GRAVITY)))
     unfelt = min(critical + abs(ledge) - lower_depth, abs(ledge), drop)
-    return single(1) - unfelt / drop if unfelt > single(0) else single(1)
+    return single(1) - positive(unfelt) / (drop + single(1e-20))

@@ -19,9 +19,10 @@ from thalweg.solver.state import Flow, Scratch, Share
 from thalweg.solver.team import Team, total
 
 _MAX_NEWTON_STEPS = 12
-# The residual, as a depth, over the expected change of level or the step's allowed error, whichever is
-# less. It can be this loose because volumes move by the faces' discharges, and the next step takes it up.
-_TOLERANCE = 0.05
+# The residual, as a depth, over the expected change of level or a third of the step's allowed error if that
+# is less. It can be this loose because volumes move by the faces' discharges, and the next step takes it up.
+_TOLERANCE = 0.15
+_NOISE = 1e-6  # of the water that passes through a cell in the step: near single precision
 _SINGLE_PRECISION = 1e-4  # the most that a residual can be asked to fall
 _ROUNDING = 1e-13  # m
 
@@ -57,7 +58,9 @@ def solve(
 ) -> bool:
     """Fill in each cell's change of level, and say whether that converged."""
     change, residual = scratch.change, system.residual
+    passing = 0.0
     for cell in active:
+        passing += (single(step) * scratch.forces[cell].exchange * system.weight[cell]) ** 2
         change[cell] = scratch.linearised_at[cell] = _expected_change(flow, cell, single(step))
         before = flow.level[cell]
         after = before + change[cell]
@@ -70,8 +73,10 @@ def solve(
         residual[index] -= system.trial_image[index]
 
     misfit = linear.misfit(system, share, team)
-    scale = min(linear.dot(share, team, change, change), total(team, len(active) * allowed_error**2))
-    goal = max(_TOLERANCE**2 * scale, _SINGLE_PRECISION**2 * misfit, _ROUNDING**2)
+    scale = min(linear.dot(share, team, change, change), total(team, len(active) * (allowed_error / 3) ** 2))
+    goal = max(
+        _TOLERANCE**2 * scale, _NOISE**2 * total(team, passing), _SINGLE_PRECISION**2 * misfit, _ROUNDING**2
+    )
     for newton_step in range(_MAX_NEWTON_STEPS):
         if not misfit > goal:
             break

@@ -77,15 +77,29 @@ def _couple(links: Array, vector: Array, image: Array) -> None:
 
 
 @kernel
-def _precondition(system: System, share: Share, inner: Array, vector: Array) -> None:
-    pivot, trial = system.pivot, system.trial
+def _sweep(system: System, share: Share, matrix: Matrix, team: Team, vector: Array, image: Array) -> None:
+    """Apply the factors to `vector`, giving `trial`, and the matrix to that, giving `image`.
+
+    The backward pass already finds the upper triangle's product, so only the lower one needs a pass.
+    """
+    diagonal, pivot, trial, inner = system.diagonal, system.pivot, system.trial, matrix.inner
     for cell in range(share.first_cell, share.end_cell):
-        trial[cell] = pivot[cell] * vector[cell]
+        image[cell] = vector[cell]
     for link in inner:
-        trial[link.right] += link.forward * pivot[link.right] * trial[link.left]
+        image[link.right] += link.forward * pivot[link.left] * image[link.left]
+    for cell in range(share.first_cell, share.end_cell):
+        trial[cell] = image[cell]
     for index in range(len(inner) - 1, -1, -1):
         link = inner[np.uint64(index)]
-        trial[link.left] += link.backward * pivot[link.left] * trial[link.right]
+        trial[link.left] += link.backward * pivot[link.right] * trial[link.right]
+    for cell in range(share.first_cell, share.end_cell):
+        image[cell] += (diagonal[cell] * pivot[cell] - single(1)) * trial[cell]
+        trial[cell] *= pivot[cell]
+    for link in inner:
+        image[link.right] -= link.forward * trial[link.left]
+    wait(team)
+    _couple(matrix.seam, trial, image)
+    wait(team)
 
 
 @kernel
@@ -125,15 +139,13 @@ def solve(system: System, share: Share, matrix: Matrix, team: Team, solution: Ar
         shadow[cell] = search[cell] = residual[cell]
     rho = dot(share, team, shadow, residual)
     for sweeps in range(2, MAX_SWEEPS, 2):
-        _precondition(system, share, matrix.inner, search)
-        multiply(system, share, matrix, team, system.trial, search_image)
+        _sweep(system, share, matrix, team, search, search_image)
         alpha = rho / dot(share, team, shadow, search_image)
         _move(system, share, solution, search_image, alpha)
         if not misfit(system, share, team) > goal:
             return sweeps - 1
 
-        _precondition(system, share, matrix.inner, residual)
-        multiply(system, share, matrix, team, system.trial, trial_image)
+        _sweep(system, share, matrix, team, residual, trial_image)
         omega = dot(share, team, trial_image, residual) / dot(share, team, trial_image, trial_image)
         _move(system, share, solution, trial_image, omega)
         if not misfit(system, share, team) > goal:

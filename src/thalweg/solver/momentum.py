@@ -16,7 +16,7 @@ from thalweg.solver.grid import Grid
 from thalweg.solver.jit import Array, Real, Record, formula, kernel, positive, single
 from thalweg.solver.ledges import felt_share, narrowing
 from thalweg.solver.linear import System
-from thalweg.solver.state import BATCH_SIZE, Batch, Flow, Openings, Physics
+from thalweg.solver.state import BATCH_SIZE, Flow, Openings, Physics
 from thalweg.units import GRAVITY
 
 # Advection is explicit up to this Courant number. Beyond it a face is given extra inertia, which keeps it
@@ -34,7 +34,7 @@ def predict(
     forces: Array,
     system: System,
     openings: Openings,
-    batch: Batch,
+    batch: Record,
     step: float,
 ) -> None:
     """Express each opening's flow in the level changes at its ends, and add that to the cells' equations."""
@@ -43,7 +43,8 @@ def predict(
             openings.details[first : first + BATCH_SIZE], openings.links[first : first + BATCH_SIZE]
         )
         count = np.uint64(len(some.links))
-        _gather(grid, physics, flow, forces, some, batch, single(1 / step))
+        _gather(grid, physics, flow, forces, some, batch)
+        _drive(batch, count, single(physics.drying_depth), single(1 / step))
         size_openings(batch, count)
         _respond_all(batch, count)
         _assemble(grid, system, some, batch, single(step))
@@ -62,62 +63,77 @@ def _minmod(a: Real, b: Real) -> Real:
     return positive(min(a, b)) - positive(-max(a, b))
 
 
-@formula
+@kernel
 def _gather(
-    grid: Grid, physics: Physics, flow: Flow, forces: Array, openings: Openings, batch: Batch, per_step: Real
+    grid: Grid, physics: Physics, flow: Flow, forces: Array, openings: Openings, batch: Record
 ) -> None:
-    drying_depth = single(physics.drying_depth)
     for i in range(np.uint64(len(openings.links))):
-        link, number = openings.links[i], openings.details[i].face
-        face, velocity = grid.faces[number], flow.currents[number].velocity
-        left, right = flow.cells[link.left], flow.cells[link.right]
-        on_left, on_right = forces[link.left], forces[link.right]
+        left, right, number = openings.links[i].left, openings.links[i].right, openings.details[i].face
+        face, sill = grid.faces[number], grid.joints[number].sill
+        nx, ny, left_level, right_level = face.nx, face.ny, flow.level[left], flow.level[right]
+        batch.velocity[i], batch.n_squared[i] = flow.currents[number].velocity, physics.face_n_squared[number]
+        batch.left_share[i], batch.nearness[i], batch.ledge[i] = face.left_share, face.nearness, face.ledge
+        batch.over_left[i], batch.over_right[i] = left_level - sill, right_level - sill
+        batch.rise[i] = right_level - left_level
 
-        left_level, right_level, sill = (
-            flow.level[link.left],
-            flow.level[link.right],
-            grid.joints[number].sill,
+        in_left, in_right = flow.cells[left], flow.cells[right]
+        batch.left_depth[i], batch.right_depth[i] = in_left.depth, in_right.depth
+        batch.across[i] = single(0.5) * ((in_left.uy + in_right.uy) * nx - (in_left.ux + in_right.ux) * ny)
+        force, per_area = forces[left], grid.inverse_area[left]
+        batch.left_push[i], batch.left_exchange[i] = (
+            (force.x * nx + force.y * ny) * per_area,
+            force.exchange * per_area,
         )
-        over_left, over_right = single(left_level - sill), single(right_level - sill)
-        over_sill = over_left if velocity > single(0) else over_right
-        if velocity == single(0) or over_sill <= drying_depth:
-            velocity, over_sill = single(0), max(over_left, over_right)
+        force, per_area = forces[right], grid.inverse_area[right]
+        batch.right_push[i], batch.right_exchange[i] = (
+            (force.x * nx + force.y * ny) * per_area,
+            force.exchange * per_area,
+        )
 
-        rise = single(right_level - left_level)
-        felt, squeeze = single(1), single(0)
-        if face.ledge * velocity > single(0):
-            squeeze = (single(1) - narrowing(face.ledge, over_sill) ** 2) * face.nearness * abs(velocity)
-        elif face.ledge * rise > single(0):
-            lower_depth = left.depth if rise > single(0) else right.depth
-            felt = felt_share(face.ledge, over_sill, lower_depth, abs(rise), velocity)
-        slope = felt * rise * face.nearness
+        batch.skew_slope[i] = 0
         if face.skew != single(0):
-            along_left = _slope_along(grid, forces, link.left, face)
-            slope -= face.skew * _minmod(along_left, _slope_along(grid, forces, link.right, face))
+            along = _minmod(_slope_along(grid, forces, left, face), _slope_along(grid, forces, right, face))
+            batch.skew_slope[i] = face.skew * along
 
-        left_share, right_share = face.left_share, single(1) - face.left_share
-        lightness = single(1) / (left_share * left.depth + right_share * right.depth)
-        from_left, from_right = (
-            left_share * grid.inverse_area[link.left],
-            right_share * grid.inverse_area[link.right],
+
+@kernel
+def _drive(batch: Record, count: np.uint64, drying_depth: Real, per_step: Real) -> None:
+    """Each face's upwind level, the acceleration that is known before the step, and its inertia."""
+    for i in range(count):
+        velocity, over_left, over_right = batch.velocity[i], batch.over_left[i], batch.over_right[i]
+        upwind = over_left if velocity > single(0) else over_right
+        moves = (velocity != single(0)) & (upwind > drying_depth)
+        batch.velocity[i] = velocity if moves else single(0)
+        batch.over_sill[i] = upwind if moves else max(over_left, over_right)
+    for i in range(count):
+        velocity, rise, ledge, over_sill = (
+            batch.velocity[i],
+            batch.rise[i],
+            batch.ledge[i],
+            batch.over_sill[i],
         )
-        left_push = from_left * (on_left.x * face.nx + on_left.y * face.ny)
-        right_push = from_right * (on_right.x * face.nx + on_right.y * face.ny)
+        left_depth, right_depth, nearness = batch.left_depth[i], batch.right_depth[i], batch.nearness[i]
+        climbs, falls = ledge * velocity > single(0), ledge * rise > single(0)
+        kept = narrowing(ledge, over_sill)
+        squeeze = (single(1) - kept * kept) * nearness * abs(velocity) if climbs else single(0)
+        felt = felt_share(
+            ledge, over_sill, left_depth if rise > single(0) else right_depth, abs(rise), velocity
+        )
+        felt = felt if falls & ~climbs else single(1)
+
+        left_share, right_share = batch.left_share[i], single(1) - batch.left_share[i]
+        lightness = single(1) / (left_share * left_depth + right_share * right_depth)
+        left_push, right_push = left_share * batch.left_push[i], right_share * batch.right_push[i]
         push = left_push + felt * right_push if rise < single(0) else felt * left_push + right_push
-        exchange_rate = (from_left * on_left.exchange + from_right * on_right.exchange) * lightness
-        across = single(0.5) * ((left.uy + right.uy) * face.nx - (left.ux + right.ux) * face.ny)
-        # Rapid flow needs more, since gravity waves no longer damp it.
-        rapid = min((velocity * velocity + across * across) * lightness * single(1 / GRAVITY), single(1))
-        extra = (single(1) + single(1.5) * rapid) * positive(
-            exchange_rate - single(EXPLICIT_COURANT) * per_step
-        )
-
-        batch.velocity[i], batch.across[i] = velocity, across
+        slope = felt * rise * nearness - batch.skew_slope[i]
         batch.drive[i] = push * lightness - single(GRAVITY) * slope - single(0.5) * squeeze * velocity
+
+        rate = (left_share * batch.left_exchange[i] + right_share * batch.right_exchange[i]) * lightness
+        # Rapid flow needs more inertia, since gravity waves no longer damp it.
+        speed_squared = velocity * velocity + batch.across[i] * batch.across[i]
+        rapid = min(speed_squared * lightness * single(1 / GRAVITY), single(1))
+        extra = (single(1) + single(1.5) * rapid) * positive(rate - single(EXPLICIT_COURANT) * per_step)
         batch.inertia[i] = per_step + extra + squeeze
-        batch.over_sill[i], batch.rise[i] = over_sill, rise
-        batch.left_depth[i], batch.right_depth[i] = left.depth, right.depth
-        batch.n_squared[i] = physics.face_n_squared[number]
 
 
 @formula
@@ -136,7 +152,7 @@ def respond(velocity: Real, across: Real, drive: Real, resistance: Real, inertia
 
 
 @kernel
-def _respond_all(batch: Batch, count: np.uint64) -> None:
+def _respond_all(batch: Record, count: np.uint64) -> None:
     for i in range(count):
         batch.predicted[i], batch.mobility[i] = respond(
             batch.velocity[i], batch.across[i], batch.drive[i], batch.resistance[i], batch.inertia[i]
@@ -144,7 +160,7 @@ def _respond_all(batch: Batch, count: np.uint64) -> None:
 
 
 @formula
-def _assemble(grid: Grid, system: System, openings: Openings, batch: Batch, step: Real) -> None:
+def _assemble(grid: Grid, system: System, openings: Openings, batch: Record, step: Real) -> None:
     for i in range(np.uint64(len(openings.links))):
         opening, link = openings.details[i], openings.links[i]
         left, right, face, depth = link.left, link.right, grid.faces[opening.face], batch.depth[i]

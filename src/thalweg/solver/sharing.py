@@ -6,7 +6,7 @@ import numpy as np
 
 from thalweg.solver.grid import Grid
 from thalweg.solver.jit import Array
-from thalweg.solver.state import BATCH_SIZE, LINK, OPENING, Batch, Openings, Share
+from thalweg.solver.state import BATCH, LINK, OPENING, Openings, Share
 
 _DRY_CELL_COST = 0.12  # of a wet one
 _SAMPLES = 4096  # cells looked at to find where the water is
@@ -22,7 +22,7 @@ class Sharing:
         self._first_faces = np.searchsorted(self._left, np.arange(len(grid.area) + 1))
         self._bandwidth = int((self._right - self._left).max(initial=0))
         self._room = _room_for(len(grid.joints))
-        self._batches = [Batch(*np.zeros((len(Batch._fields), BATCH_SIZE), "f4")) for _ in range(threads)]
+        self._batches = [np.zeros(1, BATCH) for _ in range(threads)]
 
     def shares(self, volume: Array) -> list[Share]:
         """Equal work for each thread, given where the water is now."""

@@ -49,7 +49,23 @@ OPENING = np.dtype(
 )
 LINK = np.dtype([("left", "u4"), ("right", "u4"), ("forward", "f4"), ("backward", "f4")], align=True)
 
-BATCH_SIZE = 128  # openings; a batch stays in the first-level cache
+# Some openings side by side, in the first-level cache, so that their arithmetic runs in SIMD.
+BATCH_SIZE = 128
+_BATCH_FIELDS = (
+    *("velocity", "across"),  # along the normal, and along the face
+    *("over_left", "over_right", "over_sill"),  # levels above the sill; the last is the upwind one
+    "rise",  # of the level, from left to right
+    *("left_depth", "right_depth"),
+    *("left_push", "right_push", "left_exchange", "right_exchange"),  # the cells' forces, per unit area
+    *("left_share", "nearness", "ledge", "n_squared"),
+    "skew_slope",  # the part of rise x nearness that is really along the face
+    "drive",  # m/s2 from surface slope, advection and viscosity
+    "inertia",  # 1/s
+    "depth",  # flow area over face length
+    "resistance",  # 1/m: friction's deceleration over speed squared
+    *("predicted", "mobility"),
+)
+BATCH = np.dtype([(name, "f4", BATCH_SIZE) for name in _BATCH_FIELDS])
 
 
 class Physics(NamedTuple):
@@ -90,24 +106,6 @@ class Openings(NamedTuple):
     links: Array  # LINK
 
 
-class Batch(NamedTuple):
-    """Some openings side by side, so that their roots and divisions run in SIMD."""
-
-    velocity: Array
-    across: Array  # the velocity along the face
-    drive: Array  # m/s2 from surface slope, advection and viscosity
-    inertia: Array  # 1/s
-    over_sill: Array  # the upwind level above the sill
-    rise: Array  # of the level, from left to right
-    left_depth: Array
-    right_depth: Array
-    n_squared: Array
-    depth: Array  # flow area over face length
-    resistance: Array  # 1/m: friction's deceleration over speed squared
-    predicted: Array
-    mobility: Array
-
-
 class Share(NamedTuple):
     """One thread's part of the mesh: a run of cells, and the faces that start from them.
 
@@ -122,4 +120,4 @@ class Share(NamedTuple):
     seam_faces: Array
     inner: Openings
     seam: Openings
-    batch: Batch
+    batch: Array  # one BATCH

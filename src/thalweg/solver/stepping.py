@@ -15,9 +15,9 @@ from thalweg.solver.state import Flow, Openings, Physics, Scratch, Share
 from thalweg.solver.team import Team, wait
 
 # A step is as long as these three allow.
-_LEVEL_ERROR = 0.003  # root mean square, over the mean depth or over 1 m if that is less
+_LEVEL_ERROR = 0.004  # root mean square, over the mean depth or over 1 m if that is less
 _HELD_BACK = 0.02  # the force of the faces' extra inertia, over the real forces
-_COURANT = 6.0  # of the bulk of the flow
+_COURANT = 9.0  # of the bulk of the flow
 
 _GROWTH = 1.2
 _REJECTED_ERROR = 10.0  # times the allowed one
@@ -100,11 +100,11 @@ def _assemble(model: Model, share: Share, team: Team, time: float, step: float) 
         edges.drag_on_walls(outline.walls, flow, scratch.forces)
         edges.admit_momentum(outline, flow, scratch.forces, time, step)
         edges.predict(outline, grid, physics, flow, scratch.forces, system, time, step)
-        momentum.predict(grid, physics, flow, scratch.forces, system, seam, share.batch, step)
+        momentum.predict(grid, physics, flow, scratch.forces, system, seam, share.batch[0], step)
         for link in seam.links:
             system.onward[link.left] = 0  # the factors stop at the seam
     wait(team)
-    momentum.predict(grid, physics, flow, scratch.forces, system, inner, share.batch, step)
+    momentum.predict(grid, physics, flow, scratch.forces, system, inner, share.batch[0], step)
     return inner, seam
 
 

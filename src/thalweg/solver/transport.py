@@ -75,11 +75,11 @@ def exchange_momentum(grid: Grid, flow: Flow, forces: Array, openings: Openings)
 
         if face.fit_weight != 0:
             left_level, right_level = flow.level[link.left], flow.level[link.right]
-            # A fall over a crest, or a dry bank, is no part of the water's surface.
-            if min(left_level, right_level) > grid.joints[number].sill:
-                rise = face.fit_weight * single(right_level - left_level)
-                rise_x, rise_y = rise * (face.left_x - face.right_x), rise * (face.left_y - face.right_y)
-                on_left.rise_x += rise_x
-                on_left.rise_y += rise_y
-                on_right.rise_x += rise_x
-                on_right.rise_y += rise_y
+            # A fall over a crest, or a dry bank, is no part of the water's surface. It fades out of the fit.
+            most = positive(single(4 * (min(left_level, right_level) - grid.joints[number].sill)))
+            rise = face.fit_weight * min(max(single(right_level - left_level), -most), most)
+            rise_x, rise_y = rise * (face.left_x - face.right_x), rise * (face.left_y - face.right_y)
+            on_left.rise_x += rise_x
+            on_left.rise_y += rise_y
+            on_right.rise_x += rise_x
+            on_right.rise_y += rise_y
