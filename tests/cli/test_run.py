@@ -45,7 +45,7 @@ def test_json_names_each_output_and_gives_each_metric_its_unit(deck, here):
     # 1,200 m3 over two steps of 400 m2, one a metre above the other.
     assert outcome["metrics"]["max_depth"] == {"value": pytest.approx(2, abs=0.01), "unit": "m"}
     files = {artifact["kind"]: here / artifact["path"] for artifact in outcome["artifacts"]}
-    assert files.keys() == {"result", "xmdfc", "map", "manifest"}
+    assert files.keys() == {"result", "xmdfc", "map", "log", "manifest"}
     assert {path.parent for path in files.values()} == {here / "runs" / outcome["job_id"]}
     for artifact in outcome["artifacts"]:
         assert artifact["path"].startswith("runs/")
@@ -141,6 +141,7 @@ def test_the_demo_writes_a_project_and_floods_its_valley(here):
         "result": "demo/result.nc",
         "map": "demo/depth.png",
         "manifest": f"runs/{outcome['job_id']}/run_manifest.json",
+        "log": f"runs/{outcome['job_id']}/log.txt",
     }
     assert outcome["result"]["warnings"] == []
     assert abs(outcome["metrics"]["volume_error"]["value"]) < 1e-6
