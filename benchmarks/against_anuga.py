@@ -53,8 +53,8 @@ def quality_domain(case, origin):
     return anuga.Domain(domain.get_nodes(absolute=True), domain.triangles, tags)
 
 
-def run_anuga(case):
-    """The processor time of the solve, and the final level at each of the case's cells."""
+def run_anuga(case, meanwhile):
+    """The time of the solve, and the final level at each of the case's cells."""
     mesh, origin = case.mesh, case.mesh.nodes.min(axis=0)
     domain = quality_domain(case, origin)
     domain.set_flow_algorithm("DE0")
@@ -73,10 +73,11 @@ def run_anuga(case):
     beside = mesh.centroids[mesh.faces.cells[mesh.faces_along(inlet.nodes), 0]] - origin
     anuga.Inlet_operator(domain, beside[[0, -1]].tolist(), inlet.condition.discharge(0))
 
-    started = time.process_time()
-    for _ in domain.evolve(yieldstep=case.settings.output_interval, finaltime=case.settings.end_time):
-        pass
-    seconds = time.process_time() - started
+    seconds, started = 0.0, time.perf_counter()
+    for _ in domain.evolve(yieldstep=case.settings.end_time / 12, finaltime=case.settings.end_time):
+        seconds += time.perf_counter() - started
+        meanwhile()
+        started = time.perf_counter()
     stage = domain.quantities["stage"].centroid_values
     wse = np.where(stage - bed > 0.03, stage, np.nan)
     return seconds, len(domain), wse[KDTree(centres).query(mesh.centroids)[1]]
@@ -84,9 +85,11 @@ def run_anuga(case):
 
 def main(path):
     case = thalweg.open_case(path)
-    solutions = [thalweg.simulate(case, threads=1) for _ in range(3)]
-    theirs, triangles, their_wse = run_anuga(case)
-    solutions += [thalweg.simulate(case, threads=1) for _ in range(3)]
+    solutions = []
+    # Ours runs in ANUGA's pauses, so that a busy machine slows both alike.
+    theirs, triangles, their_wse = run_anuga(
+        case, lambda: solutions.append(thalweg.simulate(case, threads=1))
+    )
     ours = statistics.median(solution.run.solve_time for solution in solutions)
     gap = np.nanmedian(np.abs(solutions[0].frame().wse - their_wse))
     print(f"ANUGA {anuga.__version__}, {triangles:,} triangles: {theirs:.0f} s")

@@ -22,7 +22,7 @@ _MAX_NEWTON_STEPS = 12
 # The residual, as a depth, over the expected change of level or a third of the step's allowed error if that
 # is less. It can be this loose because volumes move by the faces' discharges, and the next step takes it up.
 _TOLERANCE = 0.15
-_NOISE = 1e-6  # of the water that passes through a cell in the step: near single precision
+_NOISE = 1e-7  # of the water that passes through a cell in the step: near single precision
 _SINGLE_PRECISION = 1e-4  # the most that a residual can be asked to fall
 _ROUNDING = 1e-13  # m
 
