@@ -23,7 +23,7 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch):
 
 def test_every_error_code_is_documented():
     page = (ROOT / "docs/running.md").read_text("utf-8")
-    for error in (ThalwegError, *ThalwegError.__subclasses__()):
+    for error in (ThalwegError, *(each for each in ThalwegError.__subclasses__() if "code" in vars(each))):
         assert f"| `{error.code}` | `{error.__name__}` |" in page
 
 

@@ -42,6 +42,8 @@ class _Interruption:
 
     def _on_signal(self, *_: object) -> None:
         self.asked = True
+        # If this lands in a finaliser, Python prints it and carries on; `raise_if_asked` then raises it anew.
+        sys.unraisablehook = lambda unraisable: None
         # A second Ctrl-C must not cut short the clearing up after the first.
         if not isinstance(sys.exception(), KeyboardInterrupt):
             raise KeyboardInterrupt
