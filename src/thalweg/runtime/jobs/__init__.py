@@ -153,7 +153,7 @@ class Jobs:
                         if key:
                             replace_file(key, admitted.id)
                         if queued:
-                            admitted.enqueue()
+                            admitted.renew_ticket()
             yield admitted
 
     def _key_file(self, plan: "Plan") -> Path | None:
@@ -168,8 +168,7 @@ class Jobs:
             raise FormatError("the job's folder has been removed; send its request again", job.folder)
         job.reserve_space()
         job.cancel_flag.unlink(missing_ok=True)
-        job.save(state)
-        job.enqueue()
+        job.enqueue(state)
         (job.folder / MANIFEST_FILE).unlink(missing_ok=True)
         job.log(f"Resumed by {caller.name}.")
 

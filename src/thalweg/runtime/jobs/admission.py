@@ -95,8 +95,6 @@ def resumed(spec: Spec, state: State, judge: Judge) -> State:
     for path in spec.effects.reads:
         judge.check_read(path)
     return state.changed(
-        status="pending",
-        message="Waiting for a runner.",
         outcome=None,
         limits=limits,
         resumed_after=len(state.attempts),

@@ -79,7 +79,6 @@ class Execution:
     def run(self) -> Outcome:
         watcher = threading.Thread(target=self._watch, daemon=True)
         try:
-            self._state = self._state.with_open_attempt(end="crashed")
             watcher.start()
             return self._end(self._attempts())
         except KeyboardInterrupt:
@@ -241,7 +240,6 @@ class Execution:
                     finish(self._job, self._state, outcome, dict(self._facts))
                 else:
                     self._account(ended=now(), end="interrupted")
-                    self._job.save(self._state.changed(status="pending", message="Waiting for a runner."))
-                    self._job.enqueue()
+                    self._job.enqueue(self._state)
                 self._done.set()
             return self._job.state().as_outcome()

@@ -10,6 +10,8 @@ from pydantic import Field
 from thalweg.outcome import Outcome, Status
 from thalweg.runtime.effects import Caller, Effects, Record
 
+WAITING = "Waiting for a runner."
+
 
 def now() -> datetime:
     return datetime.now(UTC)
@@ -80,7 +82,7 @@ class State(Record):
     created: datetime
     status: Status = "pending"
     progress: float | None = None
-    message: str = "Waiting for a runner."
+    message: str = WAITING
     limits: Limits
     attempts: list[Attempt] = []
     resumed_after: int = 0  # this many attempts came before the last resume

@@ -123,7 +123,7 @@ class Runner:
             job = Job.of_ticket(self._workspace, oldest)
             with locked(job.lock, 0) as idle:
                 if idle and oldest in job.tickets():
-                    job.enqueue()
+                    job.renew_ticket()
 
     def _disk_is_full(self) -> bool:
         """If it is, the database can't give out jobs, so those that wait are failed."""
@@ -141,10 +141,12 @@ class Runner:
             if ticket not in job.tickets():
                 return
             try:
-                if not job.exists() or job.state().outcome:
+                if not job.exists() or (state := job.state()).outcome:
                     job.dequeue()
-                elif self._leaving.is_set():
-                    job.enqueue()
+                elif state.status == "running" or self._leaving.is_set():
+                    # Behind the others, so that a job that kills runners holds up no queue, and so that
+                    # a spell of crashes from some other cause isn't all blamed on one job.
+                    job.enqueue(state.with_open_attempt(end="crashed"))
                 else:
                     self._execution = Execution(self._gate, job, on_stuck=self._give_up)
                     self._execution.run()

@@ -19,7 +19,7 @@ from pydantic import ValidationError
 
 from thalweg.errors import ConfigError, FormatError
 from thalweg.runtime.effects import Record
-from thalweg.runtime.jobs.records import Spec, State, now
+from thalweg.runtime.jobs.records import WAITING, Spec, State, now
 from thalweg.runtime.secrets import redact
 from thalweg.runtime.workspace import Workspace, replace_file
 
@@ -122,7 +122,11 @@ class Job:
     def tickets(self) -> list[str]:
         return [name for name in tickets(self.workspace) if name.startswith(self.id)]
 
-    def enqueue(self) -> None:
+    def enqueue(self, state: State) -> None:
+        self.save(state.changed(status="pending", message=WAITING))
+        self.renew_ticket()
+
+    def renew_ticket(self) -> None:
         """A ticket is good for one turn, so a job that goes back in the queue gets a new one."""
         stale, queue = self.tickets(), self.workspace.state / "queue"
         queue.mkdir(exist_ok=True)
