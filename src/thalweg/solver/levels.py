@@ -22,7 +22,6 @@ _MAX_NEWTON_STEPS = 12
 # The residual, as a depth, over the expected change of level or a third of the step's allowed error if that
 # is less. It can be this loose because volumes move by the faces' discharges, and the next step takes it up.
 _TOLERANCE = 0.15
-_NOISE = 1e-7  # of the water that passes through a cell in the step: near single precision
 _SINGLE_PRECISION = 1e-4  # the most that a residual can be asked to fall
 _ROUNDING = 1e-13  # m
 
@@ -58,9 +57,7 @@ def solve(
 ) -> bool:
     """Fill in each cell's change of level, and say whether that converged."""
     change, residual = scratch.change, system.residual
-    passing = 0.0
     for cell in active:
-        passing += (single(step) * scratch.forces[cell].exchange * system.weight[cell]) ** 2
         change[cell] = scratch.linearised_at[cell] = _expected_change(flow, cell, single(step))
         before = flow.level[cell]
         after = before + change[cell]
@@ -74,9 +71,7 @@ def solve(
 
     misfit = linear.misfit(system, share, team)
     scale = min(linear.dot(share, team, change, change), total(team, len(active) * (allowed_error / 3) ** 2))
-    goal = max(
-        _TOLERANCE**2 * scale, _NOISE**2 * total(team, passing), _SINGLE_PRECISION**2 * misfit, _ROUNDING**2
-    )
+    goal = max(_TOLERANCE**2 * scale, _SINGLE_PRECISION**2 * misfit, _ROUNDING**2)
     for newton_step in range(_MAX_NEWTON_STEPS):
         if not misfit > goal:
             break
