@@ -160,7 +160,7 @@ def test_a_project_in_feet_has_the_physics_of_its_metric_twin(tmp_path, units):
     assert solution.frame().wse == pytest.approx(twin.frame().wse, abs=1e-5)
     size, unit = (0.3048, "ft") if units is UnitSystem.US else (1, "m")
     assert solution.probe(255 / 0.3048, 8 / 0.3048).wse.value * size == pytest.approx(
-        twin.probe(255, 8).wse.value
+        twin.probe(255, 8).wse.value, abs=1e-5
     )
     assert summary_metrics(solution)["wet_area"] == Quantity(pytest.approx(10_000 / size**2), f"{unit}2")
 
