@@ -2,13 +2,9 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
-
-
-class Record(BaseModel):
-    """Immutable data that is stored or sent between processes."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
+from thalweg.runtime.record import Record as Record
+from thalweg.runtime.rights import Rights, ToolRule
+from thalweg.runtime.workspace import new_run_id
 
 
 class Caller(Record):
@@ -16,6 +12,21 @@ class Caller(Record):
 
     name: str
     is_person: bool = False  # typed the command themselves, so their paths need no permission
+    chain: tuple[Rights, ...] = ()  # of a worker and those that delegated to it, the root first
+    run_id: str = ""  # the root worker's run, to which approvals and quotas belong
+
+    def delegated(self, rights: Rights) -> "Caller":
+        """A worker that acts for this caller. It is never a person, even if a person started it."""
+        chain = (*self.chain, rights)
+        name = f"worker {'/'.join(link.worker for link in chain)}"
+        return Caller(name=name, chain=chain, run_id=self.run_id or new_run_id())
+
+    def rule(self, tool: str) -> ToolRule:
+        """The strictest in the chain."""
+        rules = {link.rule(tool) for link in self.chain}
+        if "disallowed" in rules:
+            return "disallowed"
+        return "approval-required" if "approval-required" in rules else "allowed"
 
 
 class Command(Record):
