@@ -55,6 +55,19 @@ class Allowance(Record):
     target: str  # a pattern for the path, the program's name, or the tool that spends
 
 
+Kind = Literal["filesystem", "network", "process"]
+Reserved = Literal["overwrite_inputs", "create_worker", "exceed_budget", "unconfined"]
+
+
+class GuardianPolicy(Record):
+    """A model that may answer some questions in a person's place."""
+
+    model: Annotated[str, Field(pattern=r"^[\w/-]+:\S+$", max_length=200)]  # provider:name
+    kinds: tuple[Kind, ...] = ("filesystem",)
+    also: tuple[Reserved, ...] = ()  # what otherwise stays with people, whatever its kind
+    timeout_seconds: Annotated[float, Field(gt=0, le=15)] = 15.0
+
+
 class Policy(Record):
     version: Literal[1] = 1
     read_only_roots: tuple[WholePath, ...] = ()
@@ -63,6 +76,7 @@ class Policy(Record):
     programs: dict[str, Program] = {}
     allow: tuple[Allowance, ...] = ()
     approval_hours: Positive = 24.0
+    guardian: GuardianPolicy | None = None
 
     @property
     def digest(self) -> str:
