@@ -1,0 +1,84 @@
+"""What a worker is. A definition is data: it names no code, and can only narrow the user's policy."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from thalweg.agents.attachments import AttachmentPolicy
+from thalweg.runtime.effects import Record
+from thalweg.runtime.rights import Rights, Sandbox, ToolRule
+
+CALL_WORKER, CREATE_WORKER = "call_worker", "create_worker"
+
+_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}")
+
+
+def worker_name(text: str) -> str:
+    """In lower case, so that a name means the same file on every disk."""
+    if not _NAME.fullmatch(name := text.lower()):
+        raise ValueError(f"{text[:80]!r} is not a worker's name: use up to 64 letters, digits, - and _")
+    return name
+
+
+def _said(text: str) -> str:
+    if not text.strip():
+        raise ValueError("this must not be empty")
+    return text
+
+
+def _listed(sandboxes: Any) -> Any:
+    """Sandboxes may also be typed as a mapping from each one's name."""
+    if isinstance(sandboxes, dict) and all(isinstance(each, dict) for each in sandboxes.values()):
+        return [{"name": name} | each for name, each in sandboxes.items()]
+    return sandboxes
+
+
+WorkerName = Annotated[str, AfterValidator(worker_name)]
+Instructions = Annotated[str, Field(max_length=100_000), AfterValidator(_said)]
+ModelName = Annotated[str, Field(pattern=r"^\S+$", max_length=200)]
+
+
+class Powers(Record):
+    """What a worker may do. With none given, it can only talk."""
+
+    sandboxes: Annotated[tuple[Sandbox, ...], BeforeValidator(_listed)] = ()
+    tools: dict[str, ToolRule] = {}
+    default_rule: ToolRule = "disallowed"  # for a tool that `tools` doesn't name
+    may_call: tuple[Annotated[str, AfterValidator(str.lower)], ...] = ()  # * matches anything
+    share_history: bool = False  # whether it may show its conversation to a worker that it calls
+    attachments: AttachmentPolicy = AttachmentPolicy()
+    isolated: bool = False  # runs in a process of its own
+
+    @model_validator(mode="after")
+    def _check_sandboxes(self) -> Self:
+        names = [sandbox.name for sandbox in self.sandboxes]
+        if len(set(names)) < len(names):
+            raise ValueError(f"two sandboxes are named {max(names, key=names.count)!r}")
+        return self
+
+
+class WorkerDefinition(Powers):
+    version: Literal[1] = 1
+    name: WorkerName
+    description: Annotated[str, Field(max_length=1000)] = ""  # for those who may call it
+    instructions: Instructions
+    model: ModelName | None = None
+    output_schema: dict[str, Any] | str | None = None  # JSON Schema, or a name for the resolver
+    locked: bool = False  # only a person, with force, can save over it
+    lock_writes: bool = False  # bars its write and create tools, whatever is approved
+
+    def rights(self, definition_folders: tuple[Path, ...] = ()) -> Rights:
+        implied: dict[str, ToolRule] = {CALL_WORKER: "allowed"} if self.may_call else {}
+        if self.default_rule != "disallowed":
+            implied = {CREATE_WORKER: "approval-required"}
+        return Rights(
+            worker=self.name,
+            sandboxes=self.sandboxes,
+            tools=implied | self.tools,
+            default_rule=self.default_rule,
+            may_call=self.may_call,
+            writes_barred=self.lock_writes,
+            definition_folders=definition_folders,
+        )
