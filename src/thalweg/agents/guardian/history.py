@@ -1,4 +1,4 @@
-"""What a worker has lately seen and done, as a guardian is shown it: bounded, attributed, and only evidence."""
+"""What a worker has lately seen and done, as a guardian is shown it: bounded, attributed evidence."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, Self
@@ -72,7 +72,7 @@ class History(Strict):
 
     @classmethod
     def of(cls, said: Sequence[messages.ModelMessage], delegated: bool) -> Self:
-        """The latest entries that fit. A delegated worker's prompt is its parent's, so that is evidence too."""
+        """The latest entries that fit. A delegated worker's prompt is its parent's, and so is evidence."""
         parts = list(_parts(said, delegated))
         entries: list[Entry] = []
         for number in reversed(range(len(parts))[-MAX_ENTRIES:]):

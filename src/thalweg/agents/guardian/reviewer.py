@@ -36,7 +36,7 @@ class Guardian:
         model: Model | None = None,
         cancelled: threading.Event | None = None,
     ) -> None:
-        """`conversation` gives it as it is now. `model` is the policy's, if the host has built that itself."""
+        """`conversation` gives it as it is now. `model` is the policy's, if the host has built that."""
         self._conversation, self._model = conversation, model
         self._cancelled = cancelled or threading.Event()
 

@@ -31,7 +31,7 @@ def is_same_model(answered: str, configured: str) -> bool:
 
 
 def _ended_normally(response: ModelResponse, model: Model) -> bool:
-    # PydanticAI reports a chat completion that gave no reason as "stop", and keeps a given one in the details.
+    # PydanticAI reports a chat completion that gave no reason as "stop". A given one is in the details.
     is_chat = any(kind.__name__ == "OpenAIChatModel" for kind in type(model).__mro__)
     if is_chat and not (response.provider_details or {}).get("finish_reason"):
         return False
