@@ -12,7 +12,7 @@ def escaped(text: str) -> str:
 
 def describe(approval: Approval) -> str:
     """All that a yes would allow. Nothing is cut short, and the questions come last, by the prompt."""
-    effects = approval.effects
+    effects, review = approval.effects, approval.review
     spend = f"about {effects.cpu_seconds:,.0f} CPU seconds and {effects.disk_bytes / 1e6:,.0f} MB"
     rows = [
         ("Caller", approval.caller.name),
@@ -23,6 +23,7 @@ def describe(approval: Approval) -> str:
         *(("Overwrites", str(path)) for path in effects.overwrites),
         *(("Starts", " ".join([str(each.path), *each.arguments])) for each in effects.commands),
         *([("Spends", spend)] if effects.cpu_seconds or effects.disk_bytes else []),
+        *([("Guardian", f"{review.outcome} ({review.reviewer})")] if review else []),
         ("Expires", f"{approval.expires.astimezone():%Y-%m-%d %H:%M %Z}"),
         *(("Asks to", question.reason) for question in approval.questions),
     ]

@@ -13,6 +13,7 @@ from filelock import FileLock
 from thalweg.errors import ConfigError, DeniedError
 from thalweg.runtime.effects import Caller, Effects, Record
 from thalweg.runtime.judge import Question
+from thalweg.runtime.review import Review
 from thalweg.runtime.secrets import redact
 from thalweg.runtime.workspace import Workspace, replace_file
 
@@ -35,6 +36,7 @@ class Approval(Record):
     created: datetime
     expires: datetime
     decided_by: str | None = None
+    review: Review | None = None  # the guardian's, if it was asked first
 
 
 class Approvals:
@@ -64,6 +66,28 @@ class Approvals:
         with self._locked():
             waiting = [approval for approval in self._open() if approval.status == "pending"]
         return sorted(waiting, key=lambda approval: approval.created)
+
+    def refused(self) -> list[Approval]:
+        with self._locked():
+            return [approval for approval in self._open() if approval.status == "denied"]
+
+    def settle(self, id: str, review: Review) -> Approval:
+        """Apply a review, unless someone has answered meanwhile. A grant is used up, and never stored."""
+        with self._locked():
+            approval = self._find(id)
+            if review.outcome == "cancelled":
+                if approval.status == "pending":
+                    self._path(id).unlink()
+                return approval.model_copy(update={"status": "denied", "review": review})
+            if approval.status == "pending" and not approval.review:
+                granted = {"status": "approved", "decided_by": f"guardian {review.approver}"}
+                approval = approval.model_copy(
+                    update={"review": review, **(granted if review.grants else {})}
+                )
+            if approval.status != "approved":
+                return self._store(approval)
+            self._path(id).unlink()
+            return approval
 
     def get(self, id: str) -> Approval:
         with self._locked():

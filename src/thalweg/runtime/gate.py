@@ -23,6 +23,8 @@ from thalweg.runtime.operation import Catalogue, Context, Operation, Reply, Repo
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.policy import load_policy, policy_path
 from thalweg.runtime.requests import MAX_PROBLEMS, Problem, Request
+from thalweg.runtime.review import Reviewer
+from thalweg.runtime.reviewing import reviewed
 from thalweg.runtime.secrets import redact
 from thalweg.runtime.workspace import Workspace, new_run_id
 
@@ -92,10 +94,12 @@ class Gate:
         validate_only: bool = False,
         attached: bool = False,
         report: Report = ignore_progress,
+        reviewer: Reviewer | None = None,
     ) -> Outcome:
         """Call a tool. However it fails, the reply is an Outcome.
 
         A job is queued and outlives the caller, unless `attached`: then it runs here and now.
+        If the policy names a guardian, `reviewer` may grant what would otherwise wait for a person.
         """
         trace_id, started = uuid.uuid4().hex, time.perf_counter()
         try:
@@ -104,7 +108,9 @@ class Gate:
                 outcome = self.validate(tool, data, caller)
             else:
                 plan = self._plan(tool, data, caller, trace_id)
-                outcome = self._repeat(plan) or self._authorise(plan) or self._run(plan, attached, report)
+                outcome = (
+                    self._repeat(plan) or self._authorise(plan, reviewer) or self._run(plan, attached, report)
+                )
         except Refusal as refusal:
             outcome = refusal.outcome()
         except KeyboardInterrupt:
@@ -157,6 +163,10 @@ class Gate:
             unknown = f"there is no tool {tool[:200]!r}; choose from {listing(self.catalogue, 100)}"
             raise Refusal([Problem.of("tool", ConfigError(unknown, self.catalogue))])
         operation, planner = self.catalogue[tool], Planner(self.judge(caller))
+        try:
+            planner.judge.check_tool(tool)
+        except DeniedError as error:
+            raise Refusal([Problem.of("tool", error)]) from error
         request, problems = requests.parse(operation.request, data)
         if request is None:
             remainder = requests.Remainder(data, problems)
@@ -171,23 +181,26 @@ class Gate:
         if planner.problems:
             raise Refusal(planner.problems)
         effects = planner.effects()
-        return Plan(
-            operation, request, planner.judge, effects, planner.judge.questions(tool, effects), trace_id
-        )
+        questions = planner.judge.questions(tool, effects, planner.questions)
+        return Plan(operation, request, planner.judge, effects, questions, trace_id)
 
     def _repeat(self, plan: Plan) -> Outcome | None:
         """The earlier job with this request's idempotency key. It needs no second approval."""
         return self.jobs.earlier(plan) if plan.operation.is_job else None
 
-    def _authorise(self, plan: Plan) -> Outcome | None:
+    def _authorise(self, plan: Plan, reviewer: Reviewer | None) -> Outcome | None:
         """None if the plan may run."""
         effects = plan.effects.model_dump(mode="json", exclude_defaults=True)
         if not plan.questions:
             self.audit.record("decision", plan.trace_id, verdict="allow", effects=effects)
             return None
         approval = self._approval_for(plan)
+        if reviewer:
+            approval = reviewed(self, plan, approval, reviewer)
         verdict = {"pending": "ask", "approved": "allow", "denied": "deny"}[approval.status]
         self.audit.record("decision", plan.trace_id, verdict=verdict, effects=effects, approval=approval.id)
+        if approval.review and approval.review.outcome == "cancelled":
+            raise DeniedError(f"the review of this request to {_summary(plan.questions)} was cancelled")
         if approval.status == "denied":
             raise DeniedError(f"a person refused to let this request {_summary(plan.questions)}")
         if approval.status == "approved":
@@ -211,6 +224,7 @@ class Gate:
         bound = [
             asked,
             effects.model_dump_json(),
+            [question.reason for question in plan.questions],
             [*plan.approved_hashes.values()],
             judge.caller.model_dump_json(),
         ]
@@ -233,6 +247,8 @@ class Gate:
         folder = self.workspace.runs / new_run_id()
         context = Context(self, plan.judge, plan.effects, plan.trace_id, folder, report=report)
         reply = plan.operation.run(plan.request, context)
+        if folder.exists():
+            plan.judge.sandboxes.claim(folder)
         return reply if isinstance(reply, Outcome) else reply.outcome(self.workspace)
 
     def _conclude(self, tool: str, outcome: Outcome, trace_id: str, started: float) -> Outcome:

@@ -14,7 +14,7 @@ from thalweg.runtime.workspace import Workspace, real, user_folder
 
 MAX_POLICY_BYTES = 1_000_000
 
-Action = Literal["create", "overwrite", "execute", "exceed_budget"]
+Action = Literal["create", "overwrite", "execute", "exceed_budget", "create_worker"]
 
 
 def _absolute(path: Path) -> Path:
@@ -56,7 +56,7 @@ class Allowance(Record):
 
 
 Kind = Literal["filesystem", "network", "process"]
-Reserved = Literal["overwrite_inputs", "create_worker", "exceed_budget", "unconfined"]
+Reserved = Literal["overwrite_inputs", "create_worker", "exceed_budget"]
 
 
 class GuardianPolicy(Record):

@@ -27,7 +27,7 @@ def ask(mock, say, model=MODEL, cancelled=None, **policy):
     )
 
 
-@pytest.mark.parametrize("model", [MODEL, "openai:mock"])
+@pytest.mark.parametrize("model", [MODEL, "openai-responses:mock"])
 def test_a_review_is_one_request_with_no_tools_and_no_storage(mock, model):
     usage = ReviewUsage(requests=1, input_tokens=100, output_tokens=5)
     assert ask(mock, Say("low", reasoning=""), model) == Review(
@@ -64,7 +64,7 @@ def test_each_reply_has_its_outcome_and_is_never_asked_for_twice(mock, say, outc
 
 
 def test_a_cut_off_response_does_not_count(mock):
-    assert ask(mock, Say("low", finish="length"), "openai:mock").outcome == "invalid-response"
+    assert ask(mock, Say("low", finish="length"), "openai-responses:mock").outcome == "invalid-response"
 
 
 def test_a_slow_reply_times_out(mock):

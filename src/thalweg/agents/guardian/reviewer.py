@@ -9,12 +9,13 @@ from typing import cast
 
 from pydantic_ai.direct import model_request
 from pydantic_ai.messages import ModelRequest, ModelResponse
-from pydantic_ai.models import Model, infer_model
+from pydantic_ai.models import Model
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.settings import ModelSettings
 
 from thalweg.agents.guardian.prompt import INSTRUCTIONS, Conversation, Unreviewable, compose
 from thalweg.agents.guardian.verdict import label_of
+from thalweg.agents.models import open_model
 from thalweg.runtime.policy import GuardianPolicy
 from thalweg.runtime.review import PermissionRequest, Review, ReviewOutcome, ReviewUsage
 
@@ -57,11 +58,12 @@ class Guardian:
             return Review(outcome=refusal.outcome, reviewer=policy.model)
         # On a thread of its own, since the caller's may or may not be running an event loop.
         with ThreadPoolExecutor(1) as thread:
+            asking = thread.submit(lambda: asyncio.run(self._ask(prompt, policy)))
             try:
-                review = thread.submit(lambda: asyncio.run(self._ask(prompt, policy))).result()
+                review = asking.result()
             except KeyboardInterrupt:
                 self.cancel()
-                raise
+                review = asking.result()
         if self._cancelled.is_set():
             return review.voided("cancelled")
         if review.label and tuple(self._conversation().user_messages) != intent:
@@ -71,7 +73,7 @@ class Guardian:
     async def _ask(self, prompt: str, policy: GuardianPolicy) -> Review:
         async with AsyncExitStack() as stack:
             try:
-                model = await stack.enter_async_context(self._model or infer_model(policy.model))
+                model = await stack.enter_async_context(self._model or open_model(policy.model))
             except Exception:  # no such provider, or it lacks its package or its key
                 return Review(outcome="unavailable", reviewer=policy.model)
             if isinstance(model, FallbackModel):

@@ -1,0 +1,166 @@
+"""What the gate makes of a review."""
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.agents.guardian.kit import INTENT, REVIEWER, Scripted
+from tests.runtime.kit import AGENT, PERSON, gate_in
+from thalweg.agents.guardian import Guardian
+from thalweg.doors.text import describe
+from thalweg.runtime.review import Review, ReviewUsage
+
+GUARDED = f'[guardian]\nmodel = "{REVIEWER}"\n'
+
+
+@pytest.fixture
+def policy(user_folder):
+    (user_folder / "policy.toml").write_text(GUARDED)
+    return user_folder / "policy.toml"
+
+
+@pytest.fixture
+def gate(tmp_path, policy):
+    return gate_in(tmp_path / "study")
+
+
+def copy(gate, model, caller=AGENT, **arguments):
+    reviewer = model if hasattr(model, "review") else Guardian(lambda: INTENT, model)
+    return gate.call(
+        "copy", {"source": "in.txt", "target": "notes.md", **arguments}, caller, reviewer=reviewer
+    )
+
+
+def outcomes(gate):
+    return [each["review"]["outcome"] for each in gate.audit.records() if each["event"] == "review"]
+
+
+def test_a_grant_is_for_one_use_and_is_audited(gate):
+    model, notes = Scripted(), gate.workspace.root / "notes.md"
+    assert copy(gate, model).status == "succeeded"
+    (request,) = model.shown[0]["requests"]
+    assert request.pop("evidence")["source"] == "in.txt"
+    assert request == {
+        "kind": "filesystem",
+        "cwd": str(gate.workspace.root),
+        "target": "notes.md",
+        "operation": "copy",
+        "permission": "create notes.md, outside runs/",
+        "retry": False,
+    }
+    notes.unlink()
+    assert gate.approvals.pending() == []
+    assert copy(gate, Scripted("high")).status == "needs_approval"
+    assert (outcomes(gate), notes.exists()) == (["approved", "escalated"], False)
+
+
+def test_a_person_sees_the_outcome_and_asking_again_is_no_second_draw(gate):
+    copy(gate, Scripted("It is low, quoth the model"))
+    model = Scripted()
+    again = copy(gate, model)
+    (approval,) = gate.approvals.pending()
+    assert (again.status, model.shown, approval.review.outcome) == ("needs_approval", [], "invalid-response")
+    assert "invalid-response" in describe(approval)
+    assert not any(
+        b"quoth" in path.read_bytes() for path in gate.workspace.state.rglob("*") if path.is_file()
+    )
+    gate.decide(approval.id, True, by="test")
+    assert copy(gate, model).status == "succeeded"
+
+
+def test_a_denial_and_a_refusal_both_stand(gate):
+    model = Scripted()
+    assert copy(gate, model, target="../outside.md").error_code == "denied"
+    gate.decide(copy(gate, Scripted("high")).result["approval"]["id"], False, by="test")
+    assert copy(gate, model).error_code == "denied"
+    assert (
+        copy(gate, model, source="other.txt").status == "needs_approval"
+    )  # the same thing, asked another way
+    assert (model.shown, outcomes(gate)) == ([], ["escalated", "ineligible"])
+
+
+def test_a_refusal_during_the_review_wins(gate):
+    model = Scripted(meanwhile=lambda: gate.decide(gate.approvals.pending()[0].id, False, by="test"))
+    assert copy(gate, model).error_code == "denied"
+    assert not (gate.workspace.root / "notes.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "also"),
+    [({"target": "other.txt"}, "overwrite_inputs"), ({"hours": 3}, "exceed_budget")],
+)
+def test_some_things_stay_with_people_unless_the_policy_says(gate, policy, arguments, also):
+    policy.write_text(GUARDED + 'kinds = ["filesystem", "network", "process"]\n')
+    assert copy(gate, Scripted(), **arguments).status == "needs_approval"
+    policy.write_text(policy.read_text() + f'also = ["{also}"]')
+    assert copy(gate, Scripted(), **arguments).status == "succeeded"
+    assert outcomes(gate) == ["ineligible", "approved"]
+
+
+def test_a_report_may_be_overwritten_but_not_a_file_of_another_kind(gate, policy):
+    (gate.workspace.root / "notes.md").write_text("old")
+    assert copy(gate, Scripted()).status == "succeeded"
+    policy.write_text(GUARDED + 'kinds = ["network"]')
+    assert copy(gate, Scripted()).result["approval"]["review"]["outcome"] == "ineligible"
+
+
+def test_no_review_without_a_guardian_in_the_policy_or_for_a_person(gate, policy):
+    (gate.workspace.root / "notes.md").write_text("old")
+    assert copy(gate, Scripted(), PERSON).status == "needs_approval"
+    assert gate.call("copy", {"source": "in.txt", "target": "notes.md"}, AGENT).status == "needs_approval"
+    policy.unlink()
+    assert (copy(gate, Scripted()).status, outcomes(gate)) == ("needs_approval", [])
+
+
+@pytest.mark.parametrize("changed", ["policy", "input", "target"])
+def test_a_change_during_the_review_voids_it(gate, policy, changed):
+    root = gate.workspace.root
+    path = {"policy": policy, "input": root / "in.txt", "target": root / "notes.md"}[changed]
+    outcome = copy(gate, Scripted(meanwhile=lambda: path.write_text("approval_hours = 1\n" + GUARDED)))
+    assert (outcome.status, outcomes(gate)) == ("needs_approval", ["stale"])
+
+
+def test_cancellation_denies_and_asks_nobody(gate):
+    guardian = Guardian(lambda: INTENT, Scripted(meanwhile=lambda: guardian.cancel()))
+    assert copy(gate, guardian).error_code == "denied"
+    assert (outcomes(gate), gate.approvals.pending()) == (["cancelled"], [])
+
+
+class Fixed:
+    def __init__(self, result):
+        self.result = result
+
+    def review(self, requests, policy):
+        if isinstance(self.result, Exception):
+            raise self.result
+        return self.result
+
+
+def test_a_broken_reviewer_leaves_it_to_a_person(gate):
+    assert copy(gate, Fixed(RuntimeError())).result["approval"]["review"]["outcome"] == "unavailable"
+
+
+SOUND = {
+    "outcome": "approved",
+    "label": "low",
+    "reviewer": REVIEWER,
+    "approver": REVIEWER,
+    "attempted": True,
+    "usage": ReviewUsage(requests=1),
+}
+wrong = st.sampled_from([None, "", "high", "other:guard", 1, False, "true", {}, {"requests": 2}])
+wrong |= st.builds(
+    ReviewUsage.model_construct, requests=st.just(1), input_tokens=st.sampled_from([-1, 1.5, True])
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(sorted(SOUND)), wrong, st.uuids())
+def test_no_inconsistent_result_becomes_a_grant(gate, field, value, name):
+    outcome = copy(gate, Fixed(Review.model_construct(**SOUND | {field: value})), target=f"{name}.md")
+    assert outcome.status == "needs_approval"
+    assert outcome.result["approval"]["review"]["outcome"] == "invalid-response"
+
+
+def test_the_consistent_result_does(gate):
+    assert copy(gate, Fixed(Review(**SOUND))).status == "succeeded"
