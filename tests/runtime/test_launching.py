@@ -111,7 +111,8 @@ def test_a_flood_of_output_is_cut_in_the_middle(program):
     finished = start(replace(program("seq 50000"), log=log.append))
     assert len(log) == launching.MAX_LOGGED_LINES + launching.KEPT_LINES + 2
     assert (log[1], log[-101], log[-1]) == ("1", "(44,900 lines left out)", "50000")
-    assert (finished.output[0], finished.output[-1], len(finished.output)) == ("1", "50000", 200)
+    assert (finished.output[0], finished.output[-1], len(finished.output)) == ("1", "50000", 201)
+    assert finished.output[100] == "(49,800 lines left out)"
 
 
 def test_stopping_a_hung_program_ends_its_whole_tree(program, confinement):

@@ -30,6 +30,7 @@ class Access:
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
     network: bool = False
+    stand_ins: tuple[tuple[Path, Path], ...] = ()  # a place, and the writable folder that is shown there
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,12 @@ class Confinement:
         system = (*_SYSTEM, *(_NETWORK if access.network else ()))
         for path in system:
             line += ["--ro-bind-try", path, path]
-        mounts = {real(root): "--bind" for root in access.writable}
-        mounts |= {real(root): "--ro-bind" for root in access.readable if real(root) not in mounts}
+        mounts = {real(root): ("--ro-bind", real(root)) for root in access.readable}
+        mounts |= {real(root): ("--bind", real(root)) for root in access.writable}
+        mounts |= {place: ("--bind", folder) for place, folder in access.stand_ins}
         for root in sorted(mounts):  # a folder before what is in it, so that the inner rule wins
-            line += [mounts[root], str(root), str(root)]
-        visible = [*map(Path, system), *mounts]
+            line += [*map(str, mounts[root]), str(root)]
+        visible = [*map(Path, system), *map(real, (*access.readable, *access.writable))]
         for root in sorted({*access.readable, *access.writable}):
             if not any(map(root.is_relative_to, visible)):  # it was named by way of a link
                 line += ["--symlink", str(real(root)), str(root)]

@@ -42,5 +42,9 @@ class Effects(Record):
     creates: tuple[Path, ...] = ()  # besides the files in the call's own new folder under runs/
     overwrites: tuple[Path, ...] = ()
     commands: tuple[Command, ...] = ()
+    definitions: tuple[Path, ...] = ()  # those of the files written that define workers
+    beyond_sandboxes: tuple[Path, ...] = ()  # those of the files that this one call has leave to use
+    network: bool = False  # for a confined command
+    unconfined: bool = False  # a command that should be confined, on a machine without the means
     cpu_seconds: float = 0.0  # an estimate
     disk_bytes: int = 0  # an estimate

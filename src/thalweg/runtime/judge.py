@@ -2,14 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from thalweg.errors import DeniedError, listing
 from thalweg.runtime.effects import Caller, Effects, Record
-from thalweg.runtime.policy import Action, Policy, Program
+from thalweg.runtime.policy import Action, Kind, Policy, Program
+from thalweg.runtime.sandboxes import Sandboxes
 from thalweg.runtime.workspace import JOB_FILE, MANIFEST_FILE, Workspace, real, user_folder
 
 # Any part of a path. The tail allows for Windows, which ignores trailing dots and has streams after a colon.
@@ -21,11 +24,16 @@ _PRIVATE = re.compile(
 
 
 class Question(Record):
-    """Something that only a person may allow."""
+    """Something that needs approval. The policy can give it ahead of time only for an `Action`."""
 
-    action: Action
+    action: Action | Literal["use_tool", "leave_sandbox", "network", "unconfined"]
     target: str
     reason: str
+    # Of a command's request for more than its confinement gives.
+    kind: Kind | None = None
+    operation: Literal["read", "write", "connect"] | None = None
+    permission: str | None = None
+    retry: bool = False  # the same command has failed in this run
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,32 @@ class Judge:
     policy_path: Path
     caller: Caller
 
-    def check_read(self, path: Path) -> None:
+    @cached_property
+    def sandboxes(self) -> Sandboxes:
+        return Sandboxes(self.workspace, self.caller)
+
+    def check_tool(self, tool: str) -> None:
+        for link in self.caller.chain:
+            if link.rule(tool) == "disallowed":
+                why = "is locked, and " if link.writes_barred else ""
+                raise DeniedError(f"the worker {link.worker!r} {why}may not use {tool}")
+
+    def check_delegation(self, worker: str) -> None:
+        for link in reversed(self.caller.chain):
+            if not link.allows_calling(worker):
+                raise DeniedError(
+                    f"{worker!r} is not among the workers that {link.worker!r} and those under it may call "
+                    f"({listing(link.may_call)})"
+                )
+
+    def check_read(self, path: Path, lifted: bool = False) -> None:
+        """With `lifted`, the path may lie outside a worker's sandboxes."""
+        self.check_policy_read(path)
+        if self.caller.chain:
+            size = None if path.is_dir() else path.stat().st_size if path.is_file() else 0
+            self.sandboxes.check(path, size, writing=False, lifted=lifted)
+
+    def check_policy_read(self, path: Path) -> None:
         if self.caller.is_person:
             return
         self._check_not_private(path)
@@ -52,7 +85,32 @@ class Judge:
             return False
         return True
 
-    def check_write(self, path: Path) -> None:
+    def check_write(self, path: Path, size: int | None = 0, lifted: bool = False) -> None:
+        """A folder has no `size`."""
+        self._check_policy_write(path)
+        if not self.caller.is_person and self._holds_definitions(path):
+            shown = self.workspace.show(path)
+            raise DeniedError(f"{shown} is among the workers' definitions, which only create_worker writes")
+        self.sandboxes.check(path, size, writing=True, lifted=lifted)
+
+    def check_definition(self, path: Path) -> None:
+        """That a worker's definition may be saved here. It needs no sandbox."""
+        self.check_tool("create_worker")
+        self._check_policy_write(path)
+        if not self._holds_definitions(path):
+            raise DeniedError(f"{self.workspace.show(path)} is not in a folder of workers")
+
+    def _holds_definitions(self, path: Path) -> bool:
+        named = (folder for link in self.caller.chain for folder in link.definition_folders)
+        folders = [self.workspace.root / each for each in (self.workspace.workers, *named)]
+        # A definition may be a link to a file that is kept elsewhere.
+        links = [
+            each for folder in folders if folder.is_dir() for each in folder.iterdir() if each.is_symlink()
+        ]
+        target = Path(str(real(path)).casefold())
+        return any(target.is_relative_to(str(real(each)).casefold()) for each in (*folders, *links))
+
+    def _check_policy_write(self, path: Path) -> None:
         self._check_not_private(path)
         target = real(path)
         shown = self.workspace.show(path)
@@ -79,9 +137,9 @@ class Judge:
             )
         return self.policy.programs[name]
 
-    def questions(self, tool: str, effects: Effects) -> list[Question]:
-        """What a person must approve before these effects may happen."""
-        return [question for question in self._risks(tool, effects) if not self._is_allowed(question)]
+    def questions(self, tool: str, effects: Effects, raised: Sequence[Question] = ()) -> list[Question]:
+        """What a person must approve before these effects may happen, with what their plan `raised`."""
+        return [each for each in (*self._risks(tool, effects), *raised) if not self._is_allowed(each)]
 
     def _risks(self, tool: str, effects: Effects) -> Iterator[Question]:
         show, budget = self.workspace.show, self.policy.budget
@@ -89,8 +147,10 @@ class Judge:
             yield Question(action="overwrite", target=show(path), reason=f"overwrite {show(path)}")
         if self.caller.is_person:
             return
+        if self.caller.rule(tool) == "approval-required":
+            yield Question(action="use_tool", target=tool, reason=f"use {tool}")
         for path in effects.creates:
-            if not real(path).is_relative_to(real(self.workspace.runs)):
+            if path not in effects.definitions and not real(path).is_relative_to(real(self.workspace.runs)):
                 yield Question(
                     action="create", target=show(path), reason=f"create {show(path)}, outside runs/"
                 )

@@ -71,18 +71,20 @@ def launch(
     watch: Callable[[], None] | None = None,
     access: Access | None = None,
     verbatim: bool = False,
+    confined: confinement.Confinement | None = None,
 ) -> Finished:
     """Run one of the plan's commands to its end, in `folder`.
 
     `watch` is called ten times a second and must call `context.report`; if it raises, the program is ended.
     `access` replaces the default, which is to write in `folder` alone. With `verbatim`, Windows gets the
-    arguments as they are, for a program that has its own rules of quoting.
+    arguments as they are, for a program that has its own rules of quoting. `confined` is for a caller
+    that has already found out what this machine offers.
     """
     allowed = _allowed(context, program, arguments)
     watch = watch or (lambda: context.report(None, f"running {program}"))
     access = access or Access(writable=(folder,))
     access = replace(access, readable=(*access.readable, allowed.path, *allowed.needs))
-    confined = confinement.find_confinement()
+    confined = confined or confinement.find_confinement()
     command: str | list[str] = confined.wrap([str(allowed.path), *arguments], folder, access)
     environment = child_environment()
     if sys.platform == "win32":  # which looks for libraries along PATH
@@ -147,6 +149,10 @@ class _Output:
             self._unlogged.extend(list(self.last)[-beyond:])
         self.log_news()
 
+    def kept(self) -> tuple[str, ...]:
+        gap = self._count - len(self.first) - len(self.last)
+        return (*self.first, *([f"({gap:,} lines left out)"] if gap else []), *self.last)
+
 
 def _run(
     command: str | list[str],
@@ -163,7 +169,7 @@ def _run(
                 watch()
     finally:
         output.log_rest()
-    return Finished(process.returncode, (*output.first, *output.last))
+    return Finished(process.returncode, output.kept())
 
 
 @contextmanager

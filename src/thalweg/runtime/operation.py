@@ -82,7 +82,7 @@ class Context:
             return path
         if self.snapshot or path not in self.effects.reads:
             raise DeniedError(f"{name} was not in the plan")
-        self.judge.check_read(path)
+        self.judge.check_read(path, lifted=real(path) in self.effects.beyond_sandboxes)
         return path
 
     def output(self, name: str) -> Path:
@@ -97,7 +97,12 @@ class Context:
             self.effects.overwrites if path.exists() else self.effects.creates + self.effects.overwrites
         ):
             raise DeniedError(f"{name} was not in the plan, or has appeared since")
-        self.judge.check_write(path)
+        if path in self.effects.definitions:
+            self.judge.check_definition(path)
+        else:
+            size = draft.stat().st_size
+            self.judge.check_write(path, size, lifted=path in self.effects.beyond_sandboxes)
+            self.judge.sandboxes.charge(path, size)
         path.parent.mkdir(parents=True, exist_ok=True)
         # By way of a neighbour, so that a copy between disks never leaves half a file in an old one's place.
         neighbour = path.with_name(f".{self.trace_id}.partial")

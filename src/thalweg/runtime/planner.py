@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from thalweg.errors import ConfigError, FormatError, ThalwegError
 from thalweg.runtime.effects import Command, Effects
-from thalweg.runtime.judge import Judge
+from thalweg.runtime.judge import Judge, Question
 from thalweg.runtime.policy import Program
 from thalweg.runtime.requests import Problem
+from thalweg.runtime.sandboxes import OutsideSandboxError
 from thalweg.runtime.workspace import real
 
 
@@ -19,7 +21,10 @@ class Planner:
     def __init__(self, judge: Judge) -> None:
         self.judge, self.workspace = judge, judge.workspace
         self.problems: list[Problem] = []
+        self.questions: list[Question] = []  # besides those that the judge draws from the effects
         self._reads: dict[Path, None] = {}
+        self._definitions: list[Path] = []
+        self._beyond: list[Path] = []
         self._writes: dict[Path, bool] = {}  # whether it exists
         self._commands: list[Command] = []
         self._cpu_seconds, self._disk_bytes = 0.0, 0
@@ -37,16 +42,54 @@ class Planner:
     def read(self, name: str | Path, optional: bool = False) -> Path:
         """The file to open. An optional one may be absent."""
         path = self.workspace.locate(name)
-        self.judge.check_read(path)
+        self.judge.check_read(path, lifted=real(path) in self._beyond)
         if path.is_file():
             self._reads[path] = None
         elif path.exists() or not optional:
             raise FormatError("this is not a file" if path.exists() else "there is no such file", Path(name))
         return path
 
-    def write(self, name: str | Path) -> Path:
+    def write(self, name: str | Path, size: int = 0) -> Path:
+        """A size that is not known yet is judged when the file is published."""
         path = self.workspace.locate(name)
-        self.judge.check_write(path)
+        self.judge.check_write(path, size, lifted=real(path) in self._beyond)
+        self.judge.sandboxes.check_room({path: size})
+        return self._declare_write(name, path)
+
+    def define_worker(self, worker: str, name: str | Path) -> Path:
+        """The only way for an agent to write in a folder of workers."""
+        path = self.workspace.locate(name)
+        self.judge.check_definition(path)
+        self._definitions.append(real(path))
+        self.ask(Question(action="create_worker", target=worker, reason=f"create the worker {worker}"))
+        return self._declare_write(name, path)
+
+    def ask(self, question: Question) -> None:
+        self.questions.append(question)
+
+    def ask_if_outside(self, name: str, operation: Literal["read", "write"], retry: bool) -> None:
+        """Ask leave for a file that no sandbox covers. Declare it next: every other rule still holds."""
+        path = self.workspace.locate(name)
+        check = self.judge.check_read if operation == "read" else self.judge.check_write
+        try:
+            check(path)
+        except OutsideSandboxError:
+            shown = self.workspace.show(path)
+            reason = f"{operation} {shown}, outside the worker's sandboxes"
+            self.ask(
+                Question(
+                    action="leave_sandbox",
+                    target=shown,
+                    reason=reason,
+                    kind="filesystem",
+                    operation=operation,
+                    permission=operation,
+                    retry=retry,
+                )
+            )
+            self._beyond.append(real(path))
+
+    def _declare_write(self, name: str | Path, path: Path) -> Path:
         if real(path) in map(real, self._reads):
             raise ConfigError(f"{name} is one of this request's inputs, which are never changed in place")
         if path.exists() and not path.is_file():
@@ -71,6 +114,10 @@ class Planner:
             creates=tuple(path for path, exists in self._writes.items() if not exists),
             overwrites=tuple(path for path, exists in self._writes.items() if exists),
             commands=tuple(self._commands),
+            definitions=tuple(self._definitions),
+            beyond_sandboxes=tuple(self._beyond),
+            network=any(each.action == "network" for each in self.questions),
+            unconfined=any(each.action == "unconfined" for each in self.questions),
             cpu_seconds=self._cpu_seconds,
             disk_bytes=self._disk_bytes,
         )

@@ -42,12 +42,14 @@ class Sandbox(Record):
     max_file_bytes: Bytes | None = None  # of a file that is read or written
     max_total_bytes: Bytes = 1_000_000_000  # written in one run, by the worker and all that it calls
 
-    def objection(self, name: str, size: int, writing: bool) -> str | None:
-        """Why a file of this name and size may not be used here."""
+    def objection(self, name: str, size: int | None, writing: bool) -> str | None:
+        """Why a file of this name and size may not be used here. A folder has no size."""
         # Windows ignores trailing dots and spaces, and names a file's streams after a colon.
         spellings = {name.lower(), name.lower().partition(":")[0].rstrip(". ")}
         if writing and self.mode == "read-only":
             return "is read-only"
+        if size is None:
+            return None
         if any(each.endswith(self.denied_suffixes) for each in spellings):
             return f"bars files that end in {', '.join(self.denied_suffixes)}"
         allowed = self.allowed_suffixes

@@ -54,6 +54,11 @@ class Workspace:
         return self.root / "runs"
 
     @property
+    def workers(self) -> Path:
+        """The workers' definitions, which hold rights."""
+        return self.root / "workers"
+
+    @property
     def state(self) -> Path:
         return self.root / ".thalweg"
 

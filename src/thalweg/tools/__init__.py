@@ -4,7 +4,7 @@ from pathlib import Path
 
 from thalweg.runtime.gate import Gate
 from thalweg.runtime.operation import Catalogue
-from thalweg.tools import engines, jobs, projects, results, simulation, validation
+from thalweg.tools import commands, engines, files, jobs, projects, results, simulation, validation
 
 CATALOGUE: Catalogue = {
     operation.name: operation
@@ -17,6 +17,12 @@ CATALOGUE: Catalogue = {
         engines.LIST_ENGINES,
         *jobs.OPERATIONS,
     )
+}
+
+# Only for workers, whose sandboxes bound them. MCP and HTTP don't offer these.
+WORKER_TOOLS: Catalogue = {
+    operation.name: operation
+    for operation in (files.LIST_FILES, files.READ_FILE, files.WRITE_FILE, commands.RUN_COMMAND)
 }
 
 

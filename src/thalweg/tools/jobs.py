@@ -1,15 +1,20 @@
 """The tools that follow and control jobs."""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from thalweg.errors import DeniedError
 from thalweg.outcome import Artifact, Outcome, Status, sha256_of
 from thalweg.runtime.effects import Record
 from thalweg.runtime.jobs.records import JobSummary
+from thalweg.runtime.judge import Judge
 from thalweg.runtime.operation import Context, Operation, Reply
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
+from thalweg.runtime.workspace import MANIFEST_FILE
 
 
 class JobIdRequest(Request):
@@ -60,7 +65,14 @@ def _plan(request: JobIdRequest, planner: Planner) -> None:
     from thalweg.runtime.jobs.store import Job
 
     with planner.checking("job_id"):
-        Job.find(planner.workspace, request.job_id)
+        job = Job.find(planner.workspace, request.job_id)
+        if not _is_visible(planner.judge, job.folder):
+            raise DeniedError(f"job {job.id} is another's, and outside this worker's sandboxes")
+
+
+def _is_visible(judge: Judge, folder: Path) -> bool:
+    """A job's Outcome tells what its manifest does."""
+    return not judge.caller.chain or judge.may_read(folder / MANIFEST_FILE)
 
 
 def _get(request: GetJobRequest, context: Context) -> Outcome:
@@ -72,7 +84,8 @@ def _get(request: GetJobRequest, context: Context) -> Outcome:
 
 
 def _list(request: ListJobsRequest, context: Context) -> Reply:
-    found = context.gate.jobs.newest(request.status, request.limit + 1, request.before)
+    visible = partial(_is_visible, context.judge)
+    found = context.gate.jobs.newest(request.status, request.limit + 1, request.before, visible)
     page = found[: request.limit]
     result = JobList(jobs=page, next_before=page[-1].job_id if len(found) > len(page) else None)
     more = "; there are older ones" if result.next_before else ""

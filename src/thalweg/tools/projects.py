@@ -155,7 +155,7 @@ def plan_edit(request: EditRequest, planner: Planner) -> None:
     if request.out is not None:
         with planner.checking("out"):
             folder = planner.workspace.locate(request.out)
-            planner.judge.check_write(folder)
+            planner.judge.check_write(folder, size=None)
             for name in srh.project_names(case, folder) if case else ():
                 planner.write(folder / name)
 

@@ -8,7 +8,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -94,11 +94,16 @@ class Jobs:
         return self.get(job.id)
 
     def newest(
-        self, status: Status | None = None, limit: int = 20, before: str | None = None
+        self,
+        status: Status | None = None,
+        limit: int = 20,
+        before: str | None = None,
+        visible: Callable[[Path], bool] = lambda folder: True,
     ) -> list[JobSummary]:
         """`before` is a job's id, for the next page."""
         before = before and Job.find(self._workspace, before).id
-        states = self._states(each for each in job_ids(self._workspace) if not before or each < before)
+        older = (each for each in job_ids(self._workspace) if not before or each < before)
+        states = self._states(each for each in older if visible(self._workspace.runs / each))
         found = [each.summary() for each in islice((s for s in states if status in (None, s.status)), limit)]
         self._ensure_runners()
         return found
@@ -157,10 +162,12 @@ class Jobs:
             yield admitted
 
     def _key_file(self, plan: "Plan") -> Path | None:
-        """People and agents have separate keys, so that neither can take one that the other will use."""
+        """People, agents and each run of workers have separate keys, so that none can take another's."""
         if not (key := plan.arguments["idempotency_key"]):
             return None
-        name = hashlib.sha256(f"{plan.judge.caller.is_person} {key}".encode()).hexdigest()
+        caller = plan.judge.caller
+        owner = f"{caller.name} {caller.run_id}" if caller.chain else caller.is_person
+        name = hashlib.sha256(f"{owner} {key}".encode()).hexdigest()
         return self._workspace.state / "keys" / name
 
     def _requeue(self, job: Job, state: State, caller: Caller) -> None:

@@ -50,6 +50,7 @@ def create(job: Job, plan: "Plan") -> None:
     shown = {"format": 1, "job_id": job.id, "tool": plan.operation.name, "request": redact(plan.arguments)}
     job.folder.mkdir(parents=True)
     (job.folder / JOB_FILE).write_text(json.dumps(shown, indent=2), "utf-8")  # first: it protects the folder
+    judge.sandboxes.claim(job.folder)
     job.reserve_space()
     inputs = snapshot.take(reads, job.folder)
     for each in inputs:
@@ -78,6 +79,8 @@ def create(job: Job, plan: "Plan") -> None:
 def check_control(spec: Spec, state: State, judge: Judge) -> None:
     if not judge.caller.is_person and (spec.caller.is_person or state.resumed_by_person):
         raise DeniedError(f"a person started job {spec.job_id}, so only a person may cancel or resume it")
+    if not judge.sandboxes.owns(judge.workspace.runs / spec.job_id):
+        raise DeniedError(f"a worker may cancel or resume only its own jobs, and {spec.job_id} is another's")
 
 
 def resumed(spec: Spec, state: State, judge: Judge) -> State:

@@ -1,0 +1,171 @@
+"""Where a chain of workers may read and write, which runs are its own, and how much it has written."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from thalweg.errors import DeniedError, listing
+from thalweg.runtime.effects import Caller, Record
+from thalweg.runtime.rights import Rights, Sandbox
+from thalweg.runtime.workspace import Workspace, real, replace_file
+
+
+class OutsideSandboxError(DeniedError):
+    """No sandbox has a rule on this path. It is the one denial that a command may ask to have lifted."""
+
+
+class Tally(Record):
+    """What one root run has done so far."""
+
+    format: Literal[1] = 1
+    written: dict[str, int] = {}  # bytes, by the workers' names from the root down and the sandbox's
+    failed_commands: tuple[str, ...] = ()  # digests
+
+
+@dataclass(frozen=True)
+class Sandboxes:
+    """Every check passes for a caller who is no worker."""
+
+    workspace: Workspace
+    caller: Caller
+
+    def check(self, path: Path, size: int | None, writing: bool, lifted: bool = False) -> None:
+        """A folder has no `size`. With `lifted`, a path may lie outside the sandboxes, but break no rule."""
+        if self.caller.chain:
+            list(self._deciding(path, size, writing, lifted))
+
+    def check_room(self, sizes: dict[Path, int]) -> None:
+        """That these files fit in what is left of every quota in the chain."""
+        if self.caller.chain:
+            self._after_writing(sizes)
+
+    def charge(self, path: Path, size: int) -> None:
+        """Before the file is written, so that a crash can only overcount."""
+        if self.caller.chain:
+            with self._locked():
+                replace_file(self._tally_file, self._after_writing({path: size}).model_dump_json())
+
+    def note_failure(self, command: object) -> None:
+        with self._locked():
+            tally = self._tally()
+            failed = tuple({*tally.failed_commands, _digest(f"{self.caller.name} {command}")})
+            tally = tally.model_copy(update={"failed_commands": failed})
+            replace_file(self._tally_file, tally.model_dump_json())
+
+    def has_failed(self, command: object) -> bool:
+        return _digest(f"{self.caller.name} {command}") in self._tally().failed_commands
+
+    def claim(self, folder: Path) -> None:
+        """Let the worker that made a folder under runs/ read it, and those above it in the chain."""
+        for owner in self._owners:
+            owner.mkdir(parents=True, exist_ok=True)
+            (owner / folder.name).touch()
+
+    def owns(self, folder: Path) -> bool:
+        return not self._owners or (self._owners[-1] / folder.name).exists()
+
+    def own_runs(self) -> list[Path]:
+        return [self.workspace.runs / mark.name for owner in self._owners[-1:] for mark in owner.glob("*")]
+
+    def roots(self) -> list[Path]:
+        """Of the last worker's sandboxes. Those above it may allow less."""
+        return [root for root, _ in self._roots[-1]] if self.caller.chain else [self.workspace.root]
+
+    def place(self, path: Path) -> Path:
+        """With links followed, but for runs/ itself, which may lead to a larger disk."""
+        target = real(path)
+        if target.is_relative_to(self._real_runs):
+            return self.workspace.runs / target.relative_to(self._real_runs)
+        return target
+
+    def _deciding(
+        self, path: Path, size: int | None, writing: bool, lifted: bool
+    ) -> Iterator[tuple[str, Sandbox]]:
+        """For each worker, the sandbox that lets it use the path, and that sandbox's key in the tally."""
+        target, runs = self.place(path), self.workspace.runs
+        run = target.parts[len(runs.parts)] if runs in target.parents else None
+        for depth, link in enumerate(self.caller.chain):
+            if writing and link.writes_barred:
+                raise DeniedError(f"a lock bars the worker {link.worker!r} from writing")
+            if run and not writing and (self._owners[depth] / run).exists():
+                continue
+            if not (around := self._innermost(depth, target)):
+                if lifted:
+                    continue
+                raise OutsideSandboxError(f"{_as_given(self.workspace, path)} is outside {_described(link)}")
+            objections = [each.objection(target.name, size, writing) for each in around]
+            if all(objections):
+                whose = f"the sandbox {around[0].name!r} of the worker {link.worker!r}"
+                raise DeniedError(f"{_as_given(self.workspace, path)}: {whose} {objections[0]}")
+            sandbox = around[objections.index(None)]
+            names = [each.worker for each in self.caller.chain[: depth + 1]]
+            yield f"the sandbox {sandbox.name!r} of the worker {'/'.join(names)!r}", sandbox
+
+    def _innermost(self, depth: int, target: Path) -> list[Sandbox]:
+        """Some disks ignore letter case, so another spelling must not slip past an inner sandbox."""
+        folded = Path(str(target).casefold())
+        around = [each for each in self._roots[depth] if folded.is_relative_to(str(each[0]).casefold())]
+        deepest = max((len(root.parts) for root, _ in around), default=0)
+        return [box for root, box in around if len(root.parts) == deepest and target.is_relative_to(root)]
+
+    def _after_writing(self, sizes: dict[Path, int]) -> Tally:
+        tally = self._tally()
+        written = dict(tally.written)
+        for path, size in sizes.items():
+            for key, sandbox in self._deciding(path, size, writing=True, lifted=True):
+                if size > (left := sandbox.max_total_bytes - written.get(key, 0)):
+                    raise DeniedError(
+                        f"{self.workspace.show(path)} has {size:,} bytes, and {key} has {left:,} left "
+                        f"of the {sandbox.max_total_bytes:,} that one run may write"
+                    )
+                written[key] = written.get(key, 0) + size
+        return tally.model_copy(update={"written": written})
+
+    def _tally(self) -> Tally:
+        file = self._tally_file
+        return Tally.model_validate_json(file.read_bytes()) if file.exists() else Tally()
+
+    def _locked(self) -> FileLock:
+        self._tally_file.parent.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._tally_file.with_name("lock"))
+
+    @property
+    def _tally_file(self) -> Path:
+        return self.workspace.state / "tallies" / f"{_digest(self.caller.run_id)}.json"
+
+    @cached_property
+    def _real_runs(self) -> Path:
+        return real(self.workspace.runs)
+
+    @cached_property
+    def _roots(self) -> list[list[tuple[Path, Sandbox]]]:
+        root = self.workspace.root
+        return [
+            [(self.place(root / Path(each.path).expanduser()), each) for each in link.sandboxes]
+            for link in self.caller.chain
+        ]
+
+    @cached_property
+    def _owners(self) -> list[Path]:
+        """A folder of marks for each worker, known by its rights and those above it. It outlasts a run."""
+        links = [link.model_dump_json() for link in self.caller.chain]
+        return [self.workspace.state / "owners" / _digest("".join(links[: n + 1])) for n in range(len(links))]
+
+
+def _as_given(workspace: Workspace, path: Path) -> str:
+    """As the caller gave it, so that a refusal doesn't tell where a link leads."""
+    return (path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path).as_posix()
+
+
+def _described(link: Rights) -> str:
+    places = listing(f"{each.path} ({each.mode})" for each in link.sandboxes)
+    return f"the sandboxes of the worker {link.worker!r}: {places}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
