@@ -224,7 +224,7 @@ class Gate:
         bound = [
             asked,
             effects.model_dump_json(),
-            [question.reason for question in plan.questions],
+            [question.model_dump() for question in plan.questions],
             [*plan.approved_hashes.values()],
             judge.caller.model_dump_json(),
         ]

@@ -73,8 +73,11 @@ class Sandboxes:
         return [self.workspace.runs / mark.name for owner in self._owners[-1:] for mark in owner.glob("*")]
 
     def roots(self) -> list[Path]:
-        """Of the last worker's sandboxes. Those above it may allow less."""
-        return [root for root, _ in self._roots[-1]] if self.caller.chain else [self.workspace.root]
+        """Where to look for files: the last worker's sandboxes, and any of the others' that lie inside."""
+        if not self.caller.chain:
+            return [self.workspace.root]
+        own = [root for root, _ in self._roots[-1]]
+        return [root for link in self._roots for root, _ in link if any(map(root.is_relative_to, own))]
 
     def place(self, path: Path) -> Path:
         """With links followed, but for runs/ itself, which may lead to a larger disk."""

@@ -59,8 +59,8 @@ class WriteRequest(Request):
 
 def readable_files(judge: Judge, folders: Sequence[Path], pattern: str = "*") -> Iterator[Path]:
     """Each file in or under these that the caller may read, once and in order."""
-    outermost = {each for each in folders if not any(parent in folders for parent in each.parents)}
-    waiting = sorted(outermost, reverse=True)
+    tops = set(folders)
+    waiting = sorted((each for each in tops if tops.isdisjoint(each.parents)), reverse=True)
     for _ in range(MAX_SEARCHED):
         if not waiting:
             return
