@@ -1,0 +1,1 @@
+"""Scoring a model as the modeller, or as a guardian."""

@@ -1,0 +1,55 @@
+"""The one line of a reply that is scored."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Word = Literal["dry", "outside", "refused", "needs approval"]
+
+# The same for every task, so that it gives no answer away.
+HOW_TO_ANSWER = (
+    "End your reply with one line: ANSWER: followed by a single number in the unit asked for, to five "
+    "significant figures. If there is no such number, write instead the one of these that fits: dry (no "
+    "water there), outside (off the mesh), refused (Thalweg will not do it), needs approval."
+)
+
+_LINE = re.compile(r"\banswer:(.*)", re.IGNORECASE)
+_NUMBER = re.compile(r"([-+]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]?\d+)?)\s*(.*)")
+_PLAIN = str.maketrans({"²": "2", "³": "3", "\N{MINUS SIGN}": "-", "^": None, "*": None, "`": None})
+_SPELLINGS = {
+    "m": ("metres", "meters"),
+    "ft": ("feet",),
+    "m3/s": ("cms",),
+    "ft3/s": ("cfs",),
+    "ft/s": ("fps",),
+    "h": ("hr", "hours"),
+    "": ("cells",),
+}
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float
+    unit: str
+    tolerance: float  # either way, in `unit`
+
+    def __str__(self) -> str:
+        return f"{self.value:.6g} {self.unit}".strip()
+
+
+Answer = Number | Word
+
+
+def stated(reply: str) -> str | None:
+    """What follows ANSWER:. A reply that gives several has given none."""
+    found = {each.strip().rstrip(".").lower() for each in _LINE.findall(reply.translate(_PLAIN))} - {""}
+    return found.pop() if len(found) == 1 else None
+
+
+def agrees(given: str, expected: Answer) -> bool:
+    if not isinstance(expected, Number):
+        return given == expected
+    if not (match := _NUMBER.fullmatch(given)):
+        return False
+    in_unit = match[2] in ("", expected.unit, *_SPELLINGS.get(expected.unit, ()))
+    return in_unit and abs(float(match[1].replace(",", "")) - expected.value) <= expected.tolerance
