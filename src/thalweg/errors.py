@@ -71,6 +71,18 @@ class LimitError(ThalwegError):
     code = "limit_exceeded"
 
 
+class ProviderError(ThalwegError):
+    """A worker's model could not be reached, or refused the request."""
+
+    code = "provider_error"
+
+
+class AnswerError(ThalwegError):
+    """A worker's model gave no usable answer."""
+
+    code = "answer_error"
+
+
 class AuditError(ThalwegError):
     """The audit log has been changed."""
 

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from typing import Annotated
 
 from pydantic import Field
-from pydantic_ai.messages import BinaryContent, UserContent
+from pydantic_ai.messages import BinaryContent, ModelRequest, UserContent, UserPromptPart
 
 from thalweg.errors import ConfigError, DeniedError, FormatError
 from thalweg.runtime.effects import Record
@@ -41,7 +41,9 @@ class AttachmentPolicy(Record):
             if objection := rules.objection(PurePath(name).name, size, writing=False):
                 raise DeniedError(f"{name}: {policy} {objection}")
         if (total := sum(size for _, size in files)) > self.max_total_bytes:
-            raise DeniedError(f"{policy} takes {self.max_total_bytes:,} bytes in all, and these have {total:,}")
+            raise DeniedError(
+                f"{policy} takes {self.max_total_bytes:,} bytes in all, and these have {total:,}"
+            )
 
 
 @dataclass(frozen=True)
@@ -69,3 +71,9 @@ def size_of(path: Path) -> int:
     if not path.is_file():
         raise FormatError("this is not a file" if path.exists() else "there is no such file", path)
     return path.stat().st_size
+
+
+def first_request(input: str, files: Sequence[Attachment]) -> ModelRequest:
+    """The words come first, by themselves, so that they can always be told from the files."""
+    content = [input, *(item for file in files for item in file.content())]
+    return ModelRequest([UserPromptPart(content if files else input)])

@@ -38,12 +38,13 @@ def _listed(sandboxes: Any) -> Any:
 WorkerName = Annotated[str, AfterValidator(worker_name)]
 Instructions = Annotated[str, Field(max_length=100_000), AfterValidator(_said)]
 ModelName = Annotated[str, Field(pattern=r"^\S+$", max_length=200)]
+Sandboxes = Annotated[tuple[Sandbox, ...], BeforeValidator(_listed)]
 
 
 class Powers(Record):
     """What a worker may do. With none given, it can only talk."""
 
-    sandboxes: Annotated[tuple[Sandbox, ...], BeforeValidator(_listed)] = ()
+    sandboxes: Sandboxes = ()
     tools: dict[str, ToolRule] = {}
     default_rule: ToolRule = "disallowed"  # for a tool that `tools` doesn't name
     may_call: tuple[Annotated[str, AfterValidator(str.lower)], ...] = ()  # * matches anything

@@ -1,0 +1,112 @@
+"""Workers made by workers. A spec says what the new one is for; only the user's profile gives it rights."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from thalweg.agents.definition import (
+    CREATE_WORKER,
+    Instructions,
+    ModelName,
+    Powers,
+    Sandboxes,
+    WorkerDefinition,
+    WorkerName,
+)
+from thalweg.agents.documents import read_document
+from thalweg.agents.registry import WorkerRegistry
+from thalweg.errors import ConfigError
+from thalweg.runtime.effects import Record
+from thalweg.runtime.judge import Question
+from thalweg.runtime.operation import Context, Operation, Reply
+from thalweg.runtime.planner import Planner
+from thalweg.runtime.requests import Request
+from thalweg.runtime.rights import Sandbox, ToolRule
+from thalweg.runtime.workspace import real, user_folder
+
+
+class WorkerSpec(Request):
+    name: WorkerName
+    instructions: Instructions
+    description: str = Field("", max_length=1000)
+    output_schema: dict[str, Any] | None = Field(None, description="JSON Schema of an object; else text.")
+    model: ModelName | None = Field(None, description="Leave out to use its caller's model.")
+
+
+class WorkerCreationProfile(Powers):
+    """What every created worker gets. By default it can read the workspace, and nothing more."""
+
+    sandboxes: Sandboxes = (Sandbox(name="workspace", path="."),)
+    tools: dict[str, ToolRule] = dict.fromkeys(
+        ("read_file", "list_files", "inspect_project", "extract_result_metrics"), "allowed"
+    )
+    model: ModelName | None = None  # pins it, whatever the spec asks
+    locked: bool = False
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> "WorkerCreationProfile":
+        """By default the user's own, which no tool can write, if there is one."""
+        users = user_folder() / "worker-profile.yaml"
+        return read_document(path or users, cls) if path or users.exists() else cls()
+
+    def expand(self, spec: WorkerSpec) -> WorkerDefinition:
+        if self.model and spec.model not in (None, self.model):
+            raise ConfigError(f"the profile pins the model to {self.model}; leave `model` out")
+        return WorkerDefinition(**self.model_dump() | spec.model_dump(exclude_none=True))
+
+
+class Created(Record):
+    worker: str
+    path: str
+
+
+def create_worker(
+    spec: WorkerSpec,
+    registry: WorkerRegistry,
+    profile: WorkerCreationProfile | None = None,
+    *,
+    force: bool = False,
+) -> WorkerDefinition:
+    """Expand and save a spec. Workers reach this only through the gate, and never with `force`."""
+    definition = (profile or WorkerCreationProfile.load()).expand(spec)
+    registry.save(definition, force=force)
+    return definition
+
+
+def creating(registry: WorkerRegistry, profile: WorkerCreationProfile) -> Operation[WorkerSpec]:
+    def plan(spec: WorkerSpec, planner: Planner) -> None:
+        registry.check(profile.expand(spec))
+        path = planner.define_worker(spec.name, registry.place_for(spec.name))
+        # The mark ties an approval to the profile as it is now.
+        mark = hashlib.sha256(profile.model_dump_json().encode()).hexdigest()[:12]
+        reason = f"let it {_powers(profile)} (profile {mark})"
+        planner.ask(Question(action="create_worker", target=spec.name, reason=reason))
+        if (old := registry.resolve(spec.name)) and real(old) != path:
+            planner.ask(Question(action="overwrite", target=str(old), reason=f"hide the worker in {old}"))
+
+    def run(spec: WorkerSpec, context: Context) -> Reply:
+        create_worker(spec, registry, profile)
+        path = registry.resolve(spec.name)
+        assert path
+        created = Created(worker=spec.name, path=context.workspace.show(path))
+        return Reply(f"Created the worker {spec.name}.", created, files=[("worker", path)])
+
+    return Operation(
+        name=CREATE_WORKER,
+        description="Save a new worker, for call_worker. The user's profile decides what it may do.",
+        request=WorkerSpec,
+        result=Created,
+        plan=plan,
+        run=run,
+    )
+
+
+def _powers(profile: WorkerCreationProfile) -> str:
+    tools = [f"{tool} ({rule})" for tool, rule in profile.tools.items() if rule != "disallowed"]
+    if profile.default_rule != "disallowed":
+        tools.append(f"other tools ({profile.default_rule})")
+    places = [f"{each.path} ({each.mode})" for each in profile.sandboxes]
+    calls = f", and call {', '.join(profile.may_call)}" if profile.may_call else ""
+    return f"use {', '.join(tools) or 'no tools'} in {', '.join(places) or 'no folder'}{calls}"

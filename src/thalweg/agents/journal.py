@@ -1,0 +1,189 @@
+"""A stored run: a line for each thing that happens in a tree of workers, written before it is acted on."""
+
+import base64
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, Literal
+
+from filelock import FileLock, Timeout
+from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.usage import RunUsage
+
+from thalweg.agents.attachments import Attachment
+from thalweg.agents.creation import WorkerCreationProfile
+from thalweg.agents.definition import WorkerDefinition
+from thalweg.errors import ConfigError, FormatError
+from thalweg.outcome import Outcome
+from thalweg.runtime.effects import Record
+from thalweg.runtime.workspace import Workspace
+
+RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
+
+
+class Limits(Record):
+    """For a worker and all that it calls, over the whole run, however often it is resumed."""
+
+    requests: Annotated[int, Field(ge=0)] = 100
+    tool_calls: Annotated[int, Field(ge=0)] = 500
+    tokens: Annotated[int, Field(ge=0)] = 5_000_000
+    depth: Annotated[int, Field(ge=0, le=20)] = 4  # of delegation; the root's is 0
+
+
+class Settings(Record):
+    """The first line, and another whenever a resumption changes them."""
+
+    kind: Literal["settings"] = "settings"
+    format: Literal[1] = 1
+    user_messages: tuple[str, ...]  # the root user's own words, apart from all that a model or a file says
+    model: str | None
+    limits: Limits
+    profile: WorkerCreationProfile
+    registry: Path
+
+
+class Start(Record):
+    """A worker is given a task. Tasks are numbered in the order of these lines, and the root's is 0."""
+
+    kind: Literal["start"] = "start"
+    worker: str | WorkerDefinition  # a name is looked up anew, so that a resumed run obeys an edited file
+    history: list[ModelMessage]
+    attachments: dict[str, str] = {}  # in base64
+
+    @classmethod
+    def of(
+        cls, worker: str | WorkerDefinition, history: list[ModelMessage], files: list[Attachment]
+    ) -> "Start":
+        encoded = {file.name: base64.b64encode(file.data).decode() for file in files}
+        return cls(worker=worker, history=history, attachments=encoded)
+
+
+class Said(Record):
+    kind: Literal["said"] = "said"
+    task: int
+    message: ModelMessage
+
+
+class Step(Record):
+    """How far a tool call has got. With no outcome and no child, it was sent and nothing came back."""
+
+    kind: Literal["step"] = "step"
+    task: int
+    position: int  # in its turn, since some servers give every call the same id
+    tool: str
+    outcome: Outcome | None = None
+    child: int | None = None
+
+
+class End(Record):
+    kind: Literal["end"] = "end"
+    task: int
+    answer: Any
+
+
+Line = Settings | Start | Said | Step | End
+_LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="kind")])
+
+
+@dataclass
+class Task:
+    worker: str | WorkerDefinition
+    history: list[ModelMessage]
+    attachments: dict[str, Attachment]
+    steps: dict[int, Step] = field(default_factory=dict)  # of the latest turn
+    end: End | None = None
+
+
+class Journal:
+    """The state of a run is only ever changed by a line, so reading the lines again rebuilds it."""
+
+    settings: Settings
+
+    def __init__(self, workspace: Workspace, run_id: str) -> None:
+        if not RUN_ID.fullmatch(run_id):
+            raise ConfigError(f"{run_id[:80]!r} is not a run's id; see `thalweg worker runs`")
+        self.run_id, self.path = run_id, workspace.state / "workers" / f"{run_id}.jsonl"
+        self.tasks: list[Task] = []
+        self.usage = RunUsage()
+        self._file: BinaryIO | None = None
+
+    @staticmethod
+    def ids(workspace: Workspace) -> list[str]:
+        """Newest first."""
+        found = (path.stem for path in (workspace.state / "workers").glob("*.jsonl"))
+        return sorted(filter(RUN_ID.fullmatch, found), reverse=True)
+
+    def read(self) -> int:
+        """Returns the size of the whole lines; a crash can leave part of one after them."""
+        size = 0
+        if self.path.exists():
+            with self.path.open("rb") as file:
+                for number, line in enumerate(file, start=1):
+                    if line.endswith(b"\n"):
+                        self._apply_stored(line, number)
+                        size += len(line)
+        if not self.tasks:
+            raise ConfigError(f"there is no stored run {self.run_id}; see `thalweg worker runs`")
+        return size
+
+    @contextmanager
+    def held(self, new: bool) -> Iterator[None]:
+        """Open for writing, in this process alone. The system frees the lock if the process dies."""
+        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout as error:
+            raise ConfigError(f"the run {self.run_id} is going on in another process") from error
+        try:
+            if not new:
+                os.truncate(self.path, self.read())
+            with self.path.open("ab") as self._file:
+                yield
+        finally:
+            self._file = None
+            lock.release()
+
+    def add(self, line: Line) -> None:
+        assert self._file, "the journal is not held"
+        self._file.write(line.model_dump_json().encode() + b"\n")
+        self._file.flush()
+        self._apply(line)
+
+    def _apply_stored(self, text: bytes, number: int) -> None:
+        try:
+            line = _LINE.validate_json(text)
+            if number == 1 and not isinstance(line, Settings):
+                raise LookupError
+            self._apply(line)
+        except (ValidationError, LookupError) as error:
+            raise FormatError("this is damaged, or from another version", self.path, number) from error
+
+    def _apply(self, line: Line) -> None:
+        match line:
+            case Settings():
+                self.settings = line
+            case Start():
+                files = {name: Attachment(name, base64.b64decode(x)) for name, x in line.attachments.items()}
+                self.tasks.append(Task(line.worker, list(line.history), files))
+            case Said():
+                self._hear(self.tasks[line.task], line.message)
+            case Step():
+                steps = self.tasks[line.task].steps
+                self.usage.tool_calls += line.position not in steps
+                steps[line.position] = line
+            case End():
+                self.tasks[line.task].end = line
+
+    def _hear(self, task: Task, message: ModelMessage) -> None:
+        task.steps.clear()
+        if isinstance(message, ModelResponse):
+            self.usage.incr(message.usage)
+            self.usage.requests += 1
+            if isinstance(task.history[-1], ModelResponse):  # an answer that was never accepted
+                task.history.pop()
+        task.history.append(message)

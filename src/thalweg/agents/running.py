@@ -1,0 +1,183 @@
+"""Running a worker, and resuming a run that was stored."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import Model
+from pydantic_ai.usage import RunUsage
+
+from thalweg.agents.attachments import Attachment, first_request, size_of
+from thalweg.agents.context import Event, Tree, WorkerContext
+from thalweg.agents.creation import WorkerCreationProfile
+from thalweg.agents.definition import WorkerDefinition
+from thalweg.agents.journal import Journal, Limits, Settings, Start
+from thalweg.agents.loop import asks_for_tools, receipts
+from thalweg.agents.registry import WorkerRegistry
+from thalweg.errors import ConfigError, DeniedError, ThalwegError
+from thalweg.runtime.approvals import Approval
+from thalweg.runtime.effects import Caller
+from thalweg.runtime.gate import Gate
+from thalweg.runtime.workspace import new_run_id
+from thalweg.tools import open_gate
+
+MAX_INPUT_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class WorkerRunResult:
+    """A run that has not succeeded is stored, and `resume_worker` carries it on."""
+
+    run_id: str
+    status: Literal["succeeded", "needs_approval", "failed"]
+    output: Any  # text, a dict or a registered model, checked against the schema; None unless it succeeded
+    deferred: list[Approval]  # what it waits for, from anywhere in the tree
+    history: list[ModelMessage]  # the root worker's
+    usage: RunUsage  # the whole tree's
+    error: ThalwegError | None = None
+
+
+def run_worker(
+    worker: str | WorkerDefinition,
+    input: str,
+    *,
+    gate: Gate | None = None,
+    registry: WorkerRegistry | None = None,
+    model: Model | str | None = None,
+    models: Mapping[str, Model] | None = None,
+    attachments: Sequence[Path | str] = (),
+    history: Sequence[ModelMessage] | str = (),
+    profile: WorkerCreationProfile | None = None,
+    limits: Limits | None = None,
+    ask: Callable[[Approval], bool] | None = None,
+    on_event: Callable[[Event], None] | None = None,
+) -> WorkerRunResult:
+    """Run a worker until it answers, fails or needs a person. What stops it from starting is raised.
+
+    `model` serves a worker that neither names nor inherits one, and `models` gives names to built ones.
+    `history` is messages, or the id of a finished run. `ask` shows an approval to a person, calls
+    `gate.decide` if they answer, and says whether they did.
+    """
+    gate = gate or open_gate()
+    registry = registry or WorkerRegistry(gate.workspace.workers)
+    definition = registry.load(worker) if isinstance(worker, str) else worker
+    registry.output_type(definition)
+    _check_input(input)
+    files = _attached(definition, [gate.workspace.locate(each) for each in attachments], gate)
+    earlier, said = _earlier(history, gate)
+    settings = Settings(
+        user_messages=(*said, input),
+        model=model if isinstance(model, str) else None,
+        limits=limits or Limits(),
+        profile=profile or WorkerCreationProfile.load(),
+        registry=registry.folder,
+    )
+    journal = Journal(gate.workspace, new_run_id())
+    tree = Tree(gate, registry, journal, models or {}, ask, on_event)
+    tree.model(definition, model)
+    with journal.held(new=True):
+        journal.add(settings)
+        journal.add(Start.of(worker, [*earlier, first_request(input, files)], files))
+        return _carry_on(tree, model)
+
+
+def resume_worker(
+    run_id: str,
+    *,
+    gate: Gate | None = None,
+    registry: WorkerRegistry | None = None,
+    model: Model | str | None = None,
+    models: Mapping[str, Model] | None = None,
+    limits: Limits | None = None,
+    ask: Callable[[Approval], bool] | None = None,
+    on_event: Callable[[Event], None] | None = None,
+) -> WorkerRunResult:
+    """Carry on a stored run, once `gate.decide` has answered it. No call that has run is run again.
+
+    The model's name and the limits are as they were, but for those given here.
+    """
+    gate = gate or open_gate()
+    journal = Journal(gate.workspace, run_id)
+    with journal.held(new=False):
+        if journal.tasks[0].end:
+            raise DeniedError(f"the run {run_id} has ended, and can't be resumed again")
+        stored = journal.settings
+        changes = {
+            "model": model if isinstance(model, str) else stored.model,
+            "limits": stored.limits.model_copy(
+                update=limits.model_dump(exclude_unset=True) if limits else {}
+            ),
+        }
+        tree = Tree(gate, registry or WorkerRegistry(stored.registry), journal, models or {}, ask, on_event)
+        return _carry_on(tree, model or stored.model, stored.model_copy(update=changes))
+
+
+def _carry_on(tree: Tree, model: Model | str | None, settings: Settings | None = None) -> WorkerRunResult:
+    journal, error, output = tree.journal, None, None
+    root = WorkerContext(tree, 0, Caller(name="worker", run_id=journal.run_id), model)
+    if settings and settings != journal.settings:
+        journal.add(settings)
+    try:
+        _block_on(root)
+    except ThalwegError as caught:
+        error = caught
+    if end := root.task.end:
+        output = root.output_type.validate(end.answer)
+    status: Any = "failed" if error else "succeeded" if end else "needs_approval"
+    deferred = list(tree.deferred.values())
+    return WorkerRunResult(journal.run_id, status, output, deferred, root.task.history, journal.usage, error)
+
+
+def _block_on(root: WorkerContext) -> None:
+    async def run() -> None:
+        try:
+            await root.run()
+        finally:
+            async with AsyncExitStack() as stack:  # leaving it closes their connections
+                for model in root.tree.opened.values():
+                    await stack.enter_async_context(model)
+
+    is_taken = False
+    with suppress(RuntimeError):
+        is_taken = asyncio.get_running_loop().is_running()  # as in a notebook
+    if not is_taken:
+        return asyncio.run(run())
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(lambda: asyncio.run(run())).result()
+
+
+def _check_input(input: str) -> None:
+    if not input.strip() or len(input) > MAX_INPUT_CHARACTERS:
+        raise ConfigError(f"the input must have 1 to {MAX_INPUT_CHARACTERS:,} characters")
+    try:
+        input.encode()
+    except UnicodeError as error:
+        raise ConfigError("the input is not valid Unicode text") from error
+
+
+def _attached(worker: WorkerDefinition, paths: list[Path], gate: Gate) -> list[Attachment]:
+    named = {gate.workspace.show(path): path for path in paths}
+    worker.attachments.check(worker.name, [(name, size_of(path)) for name, path in named.items()])
+    return [Attachment(name, path.read_bytes()) for name, path in named.items()]
+
+
+def _earlier(history: Sequence[ModelMessage] | str, gate: Gate) -> tuple[list[ModelMessage], tuple[str, ...]]:
+    """The messages, and what the user said in them. Only our own record can vouch for the second."""
+    said: tuple[str, ...] = ()
+    if isinstance(history, str):
+        journal = Journal(gate.workspace, history)
+        journal.read()
+        if not journal.tasks[0].end:
+            raise ConfigError(f"the run {history} has not ended; resume it first")
+        history, said = journal.tasks[0].history, journal.settings.user_messages
+    if history and asks_for_tools(history[-1]):
+        raise ConfigError("the history ends in tool calls that have no results; resume its run instead")
+    messages = list(history)
+    if messages and isinstance(last := messages[-1], ModelResponse) and last.tool_calls:
+        messages.append(receipts(last))
+    return messages, said
