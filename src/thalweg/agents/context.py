@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Literal
 
 from anyio import to_thread
@@ -15,8 +14,9 @@ from thalweg.agents.creation import creating
 from thalweg.agents.definition import CALL_WORKER, WorkerDefinition
 from thalweg.agents.delegation import Delegator
 from thalweg.agents.journal import End, Journal, Said, Step
-from thalweg.agents.loop import asks_for_tools, converse
+from thalweg.agents.loop import asks_for_tools
 from thalweg.agents.models import no_model, open_model
+from thalweg.agents.oversight import Oversight
 from thalweg.agents.port import Brief
 from thalweg.agents.registry import WorkerRegistry
 from thalweg.errors import AnswerError, ConfigError, DeniedError, LimitError, PlatformError
@@ -24,7 +24,6 @@ from thalweg.outcome import Outcome
 from thalweg.runtime.approvals import Approval
 from thalweg.runtime.effects import Caller
 from thalweg.runtime.gate import Gate
-from thalweg.runtime.review import Reviewer
 from thalweg.tools import WORKER_TOOLS
 from thalweg.tools.schemas import definition as tool_definition
 
@@ -38,7 +37,8 @@ _UNKNOWN = (
 
 @dataclass(frozen=True)
 class Event:
-    kind: Literal["reply", "call", "progress", "outcome"]
+    kind: Literal["start", "reply", "call", "progress", "outcome"]
+    run_id: str
     worker: str  # with those that delegated to it, as in lead/checker
     usage: RunUsage  # of the whole tree, so far
     tool: str = ""
@@ -89,7 +89,7 @@ class WorkerContext:
         self.model = tree.model(self.definition, inherited)
         self.output_type = registry.output_type(self.definition)
         self.gate = self._gate()
-        self.reviewer: Reviewer | None = None
+        self._oversight = Oversight(self)
         self._position = 0
 
     @property
@@ -100,7 +100,8 @@ class WorkerContext:
     async def run(self) -> End | None:
         """Carry on from wherever the task has got to. None if it waits for a person."""
         if not self.task.end:
-            await converse(self.brief(), self.model, self)
+            self._tell("start")
+            await self._oversight.converse()
         return self.task.end
 
     def brief(self) -> Brief:
@@ -161,8 +162,7 @@ class WorkerContext:
         journal = self.tree.journal
         while True:
             journal.add(step)
-            call = partial(self.gate.call, step.tool, arguments, self.caller, reviewer=self.reviewer)
-            outcome = await to_thread.run_sync(call)
+            outcome = await self._oversight.call(step.tool, arguments)
             if step.tool == CALL_WORKER and outcome.status == "succeeded":
                 journal.add(sent := step.model_copy(update={"child": outcome.result["task"]}))
                 return sent
@@ -215,7 +215,15 @@ class WorkerContext:
         if self.tree.on_event:
             worker = "/".join(link.worker for link in self.caller.chain)
             self.tree.on_event(
-                Event(kind, worker, copy.copy(self.tree.journal.usage), tool, arguments, outcome)
+                Event(
+                    kind,
+                    self.caller.run_id,
+                    worker,
+                    copy.copy(self.tree.journal.usage),
+                    tool,
+                    arguments,
+                    outcome,
+                )
             )
 
 

@@ -20,6 +20,7 @@ from thalweg.agents.definition import WorkerDefinition
 from thalweg.errors import ConfigError, FormatError
 from thalweg.outcome import Outcome
 from thalweg.runtime.effects import Record
+from thalweg.runtime.review import ReviewUsage
 from thalweg.runtime.workspace import Workspace
 
 RUN_ID = re.compile(r"\d{8}-\d{6}-[0-9a-f]{8}")
@@ -79,13 +80,20 @@ class Step(Record):
     child: int | None = None
 
 
+class Reviewed(Record):
+    """What a guardian's review cost. Its verdict is in the audit log."""
+
+    kind: Literal["reviewed"] = "reviewed"
+    usage: ReviewUsage
+
+
 class End(Record):
     kind: Literal["end"] = "end"
     task: int
     answer: Any
 
 
-Line = Settings | Start | Said | Step | End
+Line = Settings | Start | Said | Step | Reviewed | End
 _LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="kind")])
 
 
@@ -110,12 +118,6 @@ class Journal:
         self.tasks: list[Task] = []
         self.usage = RunUsage()
         self._file: BinaryIO | None = None
-
-    @staticmethod
-    def ids(workspace: Workspace) -> list[str]:
-        """Newest first."""
-        found = (path.stem for path in (workspace.state / "workers").glob("*.jsonl"))
-        return sorted(filter(RUN_ID.fullmatch, found), reverse=True)
 
     def read(self) -> int:
         """Returns the size of the whole lines; a crash can leave part of one after them."""
@@ -176,6 +178,8 @@ class Journal:
                 steps = self.tasks[line.task].steps
                 self.usage.tool_calls += line.position not in steps
                 steps[line.position] = line
+            case Reviewed():
+                self.usage.incr(RunUsage(**line.usage.model_dump()))
             case End():
                 self.tasks[line.task].end = line
 
@@ -187,3 +191,25 @@ class Journal:
             if isinstance(task.history[-1], ModelResponse):  # an answer that was never accepted
                 task.history.pop()
         task.history.append(message)
+
+
+def summaries(workspace: Workspace, limit: int) -> list[dict[str, str]]:
+    """The latest runs, newest first."""
+    ids = filter(RUN_ID.fullmatch, (path.stem for path in (workspace.state / "workers").glob("*.jsonl")))
+    return [_summary(Journal(workspace, run_id)) for run_id in sorted(ids, reverse=True)[:limit]]
+
+
+def _summary(journal: Journal) -> dict[str, str]:
+    try:
+        journal.read()
+    except (ConfigError, FormatError) as error:
+        return {"run_id": journal.run_id, "status": "damaged", "worker": "", "input": str(error)}
+    root = journal.tasks[0]
+    outcomes = (step.outcome for task in journal.tasks for step in task.steps.values())
+    waits = any(each and each.status == "needs_approval" for each in outcomes)
+    return {
+        "run_id": journal.run_id,
+        "status": "succeeded" if root.end else "needs_approval" if waits else "unfinished",
+        "worker": root.worker if isinstance(root.worker, str) else root.worker.name,
+        "input": journal.settings.user_messages[-1][:100],
+    }

@@ -51,8 +51,8 @@ def tool_result(outcome: Outcome) -> dict[str, Any]:
     return {key: value for key, value in outcome.model_dump(mode="json", exclude=noise).items() if value}
 
 
-def _agent(brief: Brief, model: Model) -> Agent[Port, Any]:
-    tools = [
+def tool_definitions(brief: Brief) -> list[ToolDefinition]:
+    return [
         ToolDefinition(
             name=tool["name"],
             description=tool["description"],
@@ -61,6 +61,9 @@ def _agent(brief: Brief, model: Model) -> Agent[Port, Any]:
         )
         for tool in brief.tools
     ]
+
+
+def _agent(brief: Brief, model: Model) -> Agent[Port, Any]:
     output: Any = str
     if brief.output_schema is not None:
         output = ToolOutput(StructuredDict(brief.output_schema), name=OUTPUT_TOOL, strict=False)
@@ -70,7 +73,7 @@ def _agent(brief: Brief, model: Model) -> Agent[Port, Any]:
         instructions=brief.instructions,
         deps_type=Port,
         output_type=output,
-        toolsets=[ExternalToolset(tools)],
+        toolsets=[ExternalToolset(tool_definitions(brief))],
         retries=OUTPUT_RETRIES,
     )
 
