@@ -10,7 +10,7 @@ from thalweg.agents.attachments import MAX_COUNT, Attachment, first_request
 from thalweg.agents.definition import CALL_WORKER, Instructions, WorkerDefinition, WorkerName
 from thalweg.agents.journal import Journal, Start, Task
 from thalweg.agents.registry import WorkerRegistry
-from thalweg.errors import DeniedError, LimitError, ThalwegError
+from thalweg.errors import DeniedError, LimitError
 from thalweg.runtime.effects import Caller, Record
 from thalweg.runtime.operation import Context, Operation, Reply
 from thalweg.runtime.planner import Planner
@@ -82,13 +82,7 @@ class Delegator:
         if caller.rule(CALL_WORKER) == "disallowed":
             return ""
         names = [name for name in self.registry.names() if all(x.allows_calling(name) for x in caller.chain)]
-        lines = []
-        for name in names[:MAX_LISTED]:
-            try:
-                lines.append(f"\n- {name}: {self.registry.load(name).description}")
-            except ThalwegError:  # calling it says why
-                lines.append(f"\n- {name}")
-        return "".join(lines)
+        return "".join(f"\n- {name}: {self.registry.describe(name)}" for name in names[:MAX_LISTED])
 
 
 def _without_attachments(message: ModelMessage) -> ModelMessage:

@@ -10,6 +10,10 @@ from thalweg.errors import ConfigError, PlatformError
 MODEL_VARIABLE = "THALWEG_MODEL"
 
 
+def default_model() -> str | None:
+    return os.environ.get(MODEL_VARIABLE) or None
+
+
 def no_model(worker: str) -> ConfigError:
     return ConfigError(
         f"no model is set for {worker}. Give --model PROVIDER:MODEL (such as openai:gpt-5.2, with its key in "

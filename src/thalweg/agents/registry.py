@@ -30,6 +30,15 @@ class WorkerRegistry:
     def names(self) -> list[str]:
         return sorted({path.stem.lower() for folder in self.folders for path in _files(folder)})
 
+    def summaries(self) -> list[dict[str, str]]:
+        return [{"name": name, "description": self.describe(name)} for name in self.names()]
+
+    def describe(self, name: str) -> str:
+        try:
+            return self.load(name).description
+        except FormatError as error:
+            return f"Can't be used: {error}"
+
     def resolve(self, name: str) -> Path | None:
         """The file that defines a worker."""
         for folder in self.folders:

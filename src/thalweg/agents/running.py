@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
 from pydantic_ai.models import Model
 from pydantic_ai.usage import RunUsage
 
@@ -19,7 +19,7 @@ from thalweg.agents.definition import WorkerDefinition
 from thalweg.agents.journal import Journal, Limits, Settings, Start
 from thalweg.agents.loop import asks_for_tools, receipts
 from thalweg.agents.registry import WorkerRegistry
-from thalweg.errors import ConfigError, DeniedError, ThalwegError
+from thalweg.errors import ConfigError, DeniedError, FormatError, ThalwegError
 from thalweg.runtime.approvals import Approval
 from thalweg.runtime.effects import Caller
 from thalweg.runtime.gate import Gate
@@ -27,6 +27,7 @@ from thalweg.runtime.workspace import new_run_id
 from thalweg.tools import open_gate
 
 MAX_INPUT_CHARACTERS = 1_000_000
+MAX_HISTORY_BYTES = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,17 @@ def resume_worker(
         }
         tree = Tree(gate, registry or WorkerRegistry(stored.registry), journal, models or {}, ask, on_event)
         return _carry_on(tree, model or stored.model, stored.model_copy(update=changes))
+
+
+def read_history(path: Path) -> list[ModelMessage]:
+    """From a file of PydanticAI's messages."""
+    if size_of(path) > MAX_HISTORY_BYTES:
+        raise FormatError(f"a history may have at most {MAX_HISTORY_BYTES:,} bytes", path)
+    try:
+        return ModelMessagesTypeAdapter.validate_json(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        cause = "; ".join(each.strip() for each in str(error).splitlines()[1:3])[:200] or error
+        raise FormatError(f"this is not a JSON list of PydanticAI messages: {cause}", path) from error
 
 
 def _carry_on(tree: Tree, model: Model | str | None, settings: Settings | None = None) -> WorkerRunResult:

@@ -31,7 +31,7 @@ def list_(workspace: Workspace = Path(), as_json: AsJson = False) -> None:
 @commands.command()
 def approve(id: ApprovalId, workspace: Workspace = Path(), as_json: AsJson = False) -> None:
     """Allow a request, once. Needs an interactive terminal, or THALWEG_APPROVER_CREDENTIAL."""
-    reply(lambda terminal: _approve(terminal, id), workspace, as_json)
+    reply(lambda terminal: approve_as_person(terminal, id), workspace, as_json)
 
 
 @commands.command()
@@ -42,18 +42,29 @@ def deny(id: ApprovalId, workspace: Workspace = Path(), as_json: AsJson = False)
     reply(lambda terminal: answer(terminal.gate, id, False, by="command line"), workspace, as_json)
 
 
-def _approve(terminal: "Terminal", id: str) -> "Outcome":
-    from thalweg.cli.terminal import is_interactive
+def approve_as_person(terminal: "Terminal", id: str) -> "Outcome":
     from thalweg.doors.calls import answer
     from thalweg.outcome import Outcome
-    from thalweg.runtime.credentials import APPROVER_VARIABLE, credential, matches
 
-    if presented := os.environ.get(APPROVER_VARIABLE):
-        if not matches(presented.strip(), credential("approver")):
-            raise DeniedError(f"{APPROVER_VARIABLE} does not hold the approver credential")
+    if _has_credential():
         return answer(terminal.gate, id, True, by="approver credential")
-    if not is_interactive():
+    if not is_person():
         raise DeniedError("only a person may approve, at an interactive terminal or with their credential")
     if not terminal.ask(id):
         return Outcome(status="cancelled", message=f"Approval {id} was left as it is.")
     return answer(terminal.gate, id, True, by="terminal")
+
+
+def is_person() -> bool:
+    from thalweg.cli.terminal import is_interactive
+
+    return _has_credential() or is_interactive()
+
+
+def _has_credential() -> bool:
+    from thalweg.runtime.credentials import APPROVER_VARIABLE, credential, matches
+
+    presented = os.environ.get(APPROVER_VARIABLE)
+    if presented and not matches(presented.strip(), credential("approver")):
+        raise DeniedError(f"{APPROVER_VARIABLE} does not hold the approver credential")
+    return bool(presented)

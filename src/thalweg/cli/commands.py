@@ -6,7 +6,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from thalweg.cli import agents, approvals, audit, evaluation, jobs, modelling, servers
+from thalweg.cli import agents, approvals, audit, evaluation, jobs, modelling, servers, workers
 from thalweg.cli.options import Workspace
 from thalweg.cli.replies import finish, outcome_of
 from thalweg.errors import ConfigError
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for module in (modelling, agents, servers):
     app.add_typer(module.commands)
+app.add_typer(workers.commands, name="worker")
 app.add_typer(jobs.commands, name="jobs")
 app.add_typer(approvals.commands, name="approvals")
 app.add_typer(audit.commands, name="audit")
