@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from thalweg.errors import ThalwegError
+from thalweg.errors import DeniedError, ThalwegError
 from thalweg.outcome import sha256_of
 from thalweg.runtime.approvals import Approval
 from thalweg.runtime.effects import Effects
@@ -33,10 +33,14 @@ def reviewed(gate: "Gate", plan: "Plan", approval: Approval, reviewer: Reviewer)
     if not policy or plan.judge.caller.is_person or approval.status != "pending" or approval.review:
         return approval
     review = _review(gate, plan, policy, reviewer)
-    if review.label and review.outcome != "cancelled" and _has_changed(gate, plan):
+    is_stale = review.attempted and _has_changed(gate, plan)
+    if is_stale and review.label and review.outcome != "cancelled":
         review = review.voided("stale")
     gate.audit.record("review", plan.trace_id, approval=approval.id, review=review.model_dump())
-    return gate.approvals.settle(approval.id, review)
+    approval = gate.approvals.settle(approval.id, review)
+    if is_stale and approval.status == "approved":  # by a person, meanwhile, for things as they were
+        raise DeniedError("the policy or the files changed while this request was reviewed; send it again")
+    return approval
 
 
 def _review(gate: "Gate", plan: "Plan", policy: GuardianPolicy, reviewer: Reviewer) -> Review:

@@ -120,6 +120,14 @@ def test_a_change_during_the_review_voids_it(gate, policy, changed):
     assert (outcome.status, outcomes(gate)) == ("needs_approval", ["stale"])
 
 
+def test_a_persons_yes_during_the_review_does_not_cover_a_changed_input(gate):
+    def meanwhile():
+        gate.decide(gate.approvals.pending()[0].id, True, by="test")
+        (gate.workspace.root / "in.txt").write_text("changed")
+
+    assert copy(gate, Scripted("high", meanwhile)).error_code == "denied"
+
+
 def test_cancellation_denies_and_asks_nobody(gate):
     guardian = Guardian(lambda: INTENT, Scripted(meanwhile=lambda: guardian.cancel()))
     assert copy(gate, guardian).error_code == "denied"
