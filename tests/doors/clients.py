@@ -1,5 +1,6 @@
 """A client for each door. To put another door under the contract, add its function to `DOORS`."""
 
+import hashlib
 import io
 import json
 import threading
@@ -10,9 +11,14 @@ import pytest
 from fastapi.testclient import TestClient
 from mcp import Client
 
+from tests.agents.scripts import EVERYWHERE, Script
 from thalweg import cli, http, mcp
+from thalweg.agents import WorkerDefinition, resume_worker, run_worker
+from thalweg.agents.journal import summaries
 from thalweg.doors.loopback import listen, web_server
 from thalweg.runtime.credentials import credential
+
+UNRESTRICTED = WorkerDefinition(name="any", instructions="Act.", sandboxes=EVERYWHERE, default_rule="allowed")
 
 
 def command(*arguments):
@@ -66,4 +72,18 @@ def through_http(gate, tool, arguments):
     return web_client(gate).post(f"/tools/{tool}", json=arguments).json()
 
 
-DOORS = {"cli": through_cli, "mcp": through_mcp, "http": through_http}
+def through_worker(gate, tool, arguments):
+    """A worker sends a request again by being resumed, since an approval belongs to its run."""
+    asked, events = json.dumps([tool, arguments]), []
+    name = hashlib.sha256(asked.encode()).hexdigest()[:8]
+    runs = summaries(gate.workspace, 100)
+    if paused := [run["run_id"] for run in runs if (run["input"], run["status"]) == (name, "needs_approval")]:
+        resume_worker(paused[0], gate=gate, model=Script("Done."), on_event=events.append)
+    else:
+        run_worker(
+            UNRESTRICTED, name, gate=gate, model=Script((tool, arguments), "Done."), on_event=events.append
+        )
+    return next(event.outcome for event in events if event.kind == "outcome").model_dump(mode="json")
+
+
+DOORS = {"cli": through_cli, "mcp": through_mcp, "http": through_http, "worker any": through_worker}

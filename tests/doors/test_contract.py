@@ -6,9 +6,9 @@ import re
 import pytest
 
 from tests.conftest import need
-from tests.doors.clients import DOORS
+from tests.doors.clients import DOORS, through_worker
 from tests.doors.models import CASE, GATED, ROUGHER
-from thalweg.tools import open_gate
+from thalweg.tools import WORKER_TOOLS, open_gate
 
 RUN = "run_single_simulation"
 INVALID = ("failed", "config_error")
@@ -38,17 +38,19 @@ REQUESTS = {
 
 _OWN = {"trace_id", "caller", "time", "number", "hash", "previous", "created", "expires", "solve_time"}
 _IDS = re.compile(r"\d{8}-\d{6}-\w{8}|[0-9a-f]{8}-[0-9a-f]{6}|in [\d.]+ s")
+WORKERS_OWN = (*WORKER_TOOLS, "call_worker", "create_worker")
+_WORKERS_OWN = re.compile("|".join(f", {tool}" for tool in WORKERS_OWN))
 
 
 def comparable(value, ignoring=()):
-    """Without the ids, times and caller that are each call's own."""
+    """Without the ids, times and caller that are each call's own, or the tools that only workers have."""
     if isinstance(value, dict):
         return {
             key: comparable(each, ignoring) for key, each in value.items() if key not in {*_OWN, *ignoring}
         }
     if isinstance(value, list | tuple):
-        return [comparable(each, ignoring) for each in value]
-    return _IDS.sub("ID", value) if isinstance(value, str) else value
+        return [comparable(each, ignoring) for each in value if each not in WORKERS_OWN]
+    return _IDS.sub("ID", _WORKERS_OWN.sub("", value)) if isinstance(value, str) else value
 
 
 def with_events(gate, outcome):
@@ -68,16 +70,21 @@ def test_every_door_answers_and_records_alike(gate, tool, arguments, expected):
 
 
 def test_a_job_is_the_same_through_every_door(gate):
-    seen = []
+    seen, receipts = [], []
     for door in DOORS.values():
         accepted = door(gate, RUN, {"case": CASE, "set": [ROUGHER]})
         ended = door(gate, "wait_for_job", {"job_id": accepted["job_id"], "timeout_seconds": 300})
-        assert (accepted["status"], ended["status"]) == ("pending", "succeeded")
+        assert ended["status"] == "succeeded"
         assert ended["metrics"]["max_depth"]["value"] == pytest.approx(2, abs=0.01)
         # The files hold the time that they took, and a runner's events may come before the door's last.
         events = sorted(with_events(gate, accepted)[1], key=lambda event: event["event"])
-        seen.append(comparable([accepted, events, with_events(gate, ended)], ignoring=("sha256", "bytes")))
+        seen.append(comparable([events, with_events(gate, ended)], ignoring=("sha256", "bytes")))
+        if door is through_worker:  # it waits within the call, and so spends no turns
+            assert comparable(accepted) == comparable(ended)
+        else:
+            receipts.append(comparable(accepted))
     assert seen == [seen[0]] * len(DOORS)
+    assert receipts == [receipts[0] | {"status": "pending"}] * (len(DOORS) - 1)
 
 
 @pytest.mark.parametrize("name", DOORS)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal
 
 from anyio import to_thread
@@ -113,7 +114,7 @@ class WorkerContext:
         return Brief(
             worker=self.definition.name,
             instructions=self.definition.instructions + _places(self.definition),
-            tools=[tool_definition(operation) for operation in offered],
+            tools=[_told(operation) for operation in offered],
             output_schema=self.output_type.schema,
             history=history,
         )
@@ -242,6 +243,10 @@ async def call_worker(parent: WorkerContext, task: int) -> Outcome:
         return Outcome(status="needs_approval", message=f"{name} waits for a person.")
     output = child.output_type.as_json(end.answer)
     return Outcome(status="succeeded", message=f"{name} answered.", result={"output": output})
+
+
+# Making the schemas takes longer than the rest of a short delegation.
+_told = lru_cache(maxsize=64)(tool_definition)
 
 
 def _places(worker: WorkerDefinition) -> str:

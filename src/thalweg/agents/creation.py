@@ -11,6 +11,7 @@ from thalweg.agents.definition import (
     Instructions,
     ModelName,
     Powers,
+    Rule,
     Sandboxes,
     WorkerDefinition,
     WorkerName,
@@ -23,7 +24,7 @@ from thalweg.runtime.judge import Question
 from thalweg.runtime.operation import Context, Operation, Reply
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
-from thalweg.runtime.rights import Sandbox, ToolRule
+from thalweg.runtime.rights import Sandbox
 from thalweg.runtime.workspace import real, user_folder
 
 
@@ -39,7 +40,7 @@ class WorkerCreationProfile(Powers):
     """What every created worker gets. By default it can read the workspace, and nothing more."""
 
     sandboxes: Sandboxes = (Sandbox(name="workspace", path="."),)
-    tools: dict[str, ToolRule] = dict.fromkeys(
+    tools: dict[str, Rule] = dict.fromkeys(
         ("read_file", "list_files", "inspect_project", "extract_result_metrics"), "allowed"
     )
     model: ModelName | None = None  # pins it, whatever the spec asks
@@ -81,7 +82,8 @@ def creating(registry: WorkerRegistry, profile: WorkerCreationProfile) -> Operat
         path = planner.define_worker(spec.name, registry.place_for(spec.name))
         # The mark ties an approval to the profile as it is now.
         mark = hashlib.sha256(profile.model_dump_json().encode()).hexdigest()[:12]
-        reason = f"let it {_powers(profile)} (profile {mark})"
+        model = profile.model or spec.model or "its caller's model"
+        reason = f"let it run on {model} and {_powers(profile)} (profile {mark})"
         planner.ask(Question(action="create_worker", target=spec.name, reason=reason))
         if (old := registry.resolve(spec.name)) and real(old) != path:
             planner.ask(Question(action="overwrite", target=str(old), reason=f"hide the worker in {old}"))

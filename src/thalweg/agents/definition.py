@@ -28,15 +28,24 @@ def _said(text: str) -> str:
     return text
 
 
+def _keyword(text: Any) -> Any:
+    return text.lower().replace("_", "-") if isinstance(text, str) else text
+
+
 def _listed(sandboxes: Any) -> Any:
     """Sandboxes may also be typed as a mapping from each one's name."""
     if isinstance(sandboxes, dict) and all(isinstance(each, dict) for each in sandboxes.values()):
-        return [{"name": name} | each for name, each in sandboxes.items()]
-    return sandboxes
+        sandboxes = [{"name": name} | each for name, each in sandboxes.items()]
+    if not isinstance(sandboxes, list):
+        return sandboxes
+    return [
+        x | {"mode": _keyword(x["mode"])} if isinstance(x, dict) and "mode" in x else x for x in sandboxes
+    ]
 
 
 WorkerName = Annotated[str, AfterValidator(worker_name)]
 Instructions = Annotated[str, Field(max_length=100_000), AfterValidator(_said)]
+Rule = Annotated[ToolRule, BeforeValidator(_keyword)]
 ModelName = Annotated[str, Field(pattern=r"^\S+$", max_length=200)]
 Sandboxes = Annotated[tuple[Sandbox, ...], BeforeValidator(_listed)]
 
@@ -45,8 +54,8 @@ class Powers(Record):
     """What a worker may do. With none given, it can only talk."""
 
     sandboxes: Sandboxes = ()
-    tools: dict[str, ToolRule] = {}
-    default_rule: ToolRule = "disallowed"  # for a tool that `tools` doesn't name
+    tools: dict[str, Rule] = {}
+    default_rule: Rule = "disallowed"  # for a tool that `tools` doesn't name
     may_call: tuple[Annotated[str, AfterValidator(str.lower)], ...] = ()  # * matches anything
     share_history: bool = False  # whether it may show its conversation to a worker that it calls
     attachments: AttachmentPolicy = AttachmentPolicy()
@@ -71,9 +80,8 @@ class WorkerDefinition(Powers):
     lock_writes: bool = False  # bars its write and create tools, whatever is approved
 
     def rights(self, definition_folders: tuple[Path, ...] = ()) -> Rights:
-        implied: dict[str, ToolRule] = {CALL_WORKER: "allowed"} if self.may_call else {}
-        if self.default_rule != "disallowed":
-            implied = {CREATE_WORKER: "approval-required"}
+        is_implied = self.may_call and self.default_rule == "disallowed"
+        implied: dict[str, ToolRule] = {CALL_WORKER: "allowed"} if is_implied else {}
         return Rights(
             worker=self.name,
             sandboxes=self.sandboxes,

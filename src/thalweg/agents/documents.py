@@ -1,6 +1,7 @@
 """YAML and JSON files as people type them. A fault is named with its file and line."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from thalweg.errors import FormatError, listing
+from thalweg.runtime.requests import json_number
 
 SUFFIXES = (".yaml", ".yml", ".json")
 MAX_BYTES = 250_000
@@ -22,7 +24,7 @@ _Place = tuple[str | int, ...]
 # YAML 1.2's words. PyYAML's older ones would make `no` false, 010 eight and 1:30 ninety.
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?\d[\d_]{0,30}(?<!_)")
-_DECIMAL = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?")
+_DECIMAL = re.compile(r"[-+]?(\d{1,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,3})?")
 
 
 def read_document(path: Path, model: type[_Model], **defaults: Any) -> _Model:
@@ -65,7 +67,7 @@ class _Document:
             value = json.loads(text)
             self._value(yaml.compose(re.sub(r"[^\n\r -~]", " ", text), yaml.BaseLoader), (), keys=False)
             json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
-            return json.loads(text, object_pairs_hook=self._without_repeats)
+            return json.loads(text, object_pairs_hook=self._without_repeats, parse_float=json_number)
         except UnicodeError as error:
             line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise FormatError("this is not UTF-8 text; save the file as UTF-8", self._path, line) from error
@@ -103,8 +105,9 @@ class _Document:
             raise self._fault(f"tags such as {node.tag} are not allowed", node)
         if isinstance(node, yaml.ScalarNode):
             self._values += len(node.value) // 100  # so that aliases can't multiply a long text
-            node.value.encode()  # half a surrogate pair can't be stored or sent
-            return node.value if node.style else _plain(node.value)
+            # PyYAML leaves an escaped surrogate pair in halves, which can't be stored or sent.
+            text = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
+            return text if node.style else _plain(text)
         if isinstance(node, yaml.SequenceNode):
             self._lines |= {
                 (*place, index): each.start_mark.line + 1 for index, each in enumerate(node.value)
@@ -131,7 +134,7 @@ def _plain(text: str) -> Any:
         return _WORDS[text.lower()]
     if _INTEGER.fullmatch(text):
         return int(text.replace("_", ""))
-    return float(text) if _DECIMAL.fullmatch(text) else text
+    return json_number(text) if _DECIMAL.fullmatch(text) and math.isfinite(float(text)) else text
 
 
 def _yaml_cause(error: yaml.MarkedYAMLError) -> str:

@@ -45,8 +45,10 @@ class Watcher:
         self._run_id, outcome, usage = event.run_id, event.outcome, event.usage
         if event.kind == "progress" and time.monotonic() < self._shown_at + _SECONDS_BETWEEN_PROGRESS:
             return
-        if outcome:
-            text = f"  {outcome.status.replace('_', ' ')}: {outcome.message}"
+        if outcome and outcome.status == "needs_approval":
+            text = "  needs approval"
+        elif outcome:
+            text = f"  {outcome.status}: {outcome.message}"
         elif event.kind == "call":
             given = event.arguments
             text = (

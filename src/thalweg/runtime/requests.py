@@ -71,7 +71,7 @@ def decode(arguments: object) -> dict[str, Any]:
         text = arguments if isinstance(arguments, str | bytes) else json.dumps(arguments)
         if len(text) > MAX_REQUEST_BYTES:
             raise ConfigError(f"a request may be at most {MAX_REQUEST_BYTES:,} bytes")
-        data = json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
+        data = json.loads(text, object_pairs_hook=_without_repeats, parse_float=json_number)
         json.dumps(data, ensure_ascii=False).encode()  # half a surrogate pair can't be stored or sent
     except RecursionError as error:
         raise ConfigError(f"a request may nest at most {MAX_NESTING} deep") from error
@@ -88,7 +88,7 @@ def decode(arguments: object) -> dict[str, Any]:
     return data
 
 
-def _number(text: str) -> float | int:
+def json_number(text: str) -> float | int:
     """In JSON Schema 5.0 is an integer."""
     number = float(text)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number

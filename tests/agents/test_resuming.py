@@ -1,0 +1,146 @@
+"""However a run stops, resuming it runs no tool twice."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pydantic_ai.exceptions import ModelHTTPError
+
+from tests.agents.scripts import Script, delegate, write
+from thalweg.agents import resume_worker
+from thalweg.agents.journal import Journal, summaries
+from thalweg.errors import ConfigError, DeniedError, FormatError
+
+KILLED_WHILE_ASKING = """
+import pathlib, sys, psutil
+from tests.agents.scripts import Script, Team, delegate, write
+
+model = Script(*([write(f"runs/{name}.txt"), delegate(child)] for name, child in ("ab", "bc")),
+               [write("runs/c.txt"), write("gated.txt")])
+Team(pathlib.Path(sys.argv[1])).run("a", model, ask=lambda approval: psutil.Process().kill())
+"""
+
+
+class Crash(BaseException):
+    pass
+
+
+def stored(team):
+    return summaries(team.gate.workspace, 1)[0]
+
+
+def test_one_free_and_two_gated_calls_each_run_once(team):
+    team.define("a")
+    model = Script([write("one.txt"), write("runs/free.txt"), write("two.txt")], "Done.")
+    paused = team.run("a", model)
+    assert (paused.status, len(paused.deferred), len(team.ran())) == ("needs_approval", 2, 1)
+    assert team.resume(paused, model).deferred == paused.deferred
+    team.allow(paused.deferred[1])
+    paused = team.resume(paused, model)
+    assert (len(paused.deferred), len(team.ran())) == (1, 2)
+    result = team.resume(paused, model, approve=True)
+    assert (result.output, len(team.ran()), result.usage.requests) == ("Done.", 3, 2)
+    assert [each["artifacts"][0]["path"] for each in model.results] == ["one.txt", "runs/free.txt", "two.txt"]
+
+
+def test_a_grandchilds_approval_given_after_a_kill_is_used_once(team):
+    for name in "abc":
+        team.define(name, may_call=["b", "c"])
+    command = [sys.executable, "-c", KILLED_WHILE_ASKING, team.root]
+    killed = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert killed.returncode and not killed.stderr
+    (approval,), before = team.gate.approvals.pending(), team.ran()
+    assert (approval.caller.name, len(before), stored(team)["status"]) == (
+        "worker a/b/c",
+        5,
+        "needs_approval",
+    )
+
+    team.allow(approval)
+    result = resume_worker(approval.caller.run_id, gate=team.gate, model=Script("C", "B", "A"))
+    assert (result.output, result.usage.requests, team.ran()) == ("A", 6, [*before, "write_file"])
+    assert (team.root / "gated.txt").exists()
+
+    with pytest.raises(ConfigError, match="no open approval"):
+        team.allow(approval)
+    with pytest.raises(DeniedError, match="has ended"):
+        team.resume(result, Script())
+    assert len(team.ran()) == 6
+
+
+@pytest.mark.parametrize(
+    ("call", "runs", "status"), [(write("runs/a.txt"), 1, "failed"), (("list_files", {}), 2, "succeeded")]
+)
+def test_a_crash_before_a_result_is_stored_repeats_only_a_read(team, monkeypatch, call, runs, status):
+    team.define("a")
+    add, model = Journal.add, Script(call, "Done.")
+
+    def crashing(journal, line):
+        if getattr(line, "outcome", None):
+            with journal.path.open("ab") as file:
+                file.write(line.model_dump_json().encode()[:40])
+            raise Crash
+        add(journal, line)
+
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(Journal, "add", crashing)
+        team.run("a", model)
+    assert resume_worker(stored(team)["run_id"], gate=team.gate, model=model).output == "Done."
+    assert (len(team.ran()), model.results[0]["status"], stored(team)["status"]) == (
+        runs,
+        status,
+        "succeeded",
+    )
+    assert ("may or may not" in model.results[0]["message"]) == (runs == 1)
+
+
+def test_a_run_has_one_holder_at_a_time(team):
+    team.define("a")
+    model = Script(write("a.txt"), "Done.")
+    paused = team.run("a", model)
+
+    def rival(approval):
+        team.allow(approval)
+        with pytest.raises(ConfigError, match="another process"):
+            team.resume(paused, Script())
+        return True
+
+    assert (team.resume(paused, model, ask=rival).output, team.ran()) == ("Done.", ["write_file"])
+
+
+def test_a_refusal_reaches_the_model(team):
+    team.define("a")
+    model = Script(write("a.txt"), "Refused.")
+    assert team.resume(team.run("a", model), model, approve=False).output == "Refused."
+    assert (model.results[0]["error_code"], team.ran()) == ("denied", [])
+
+
+def test_an_approval_serves_no_other_run_and_no_narrowed_worker(team):
+    team.define("a")
+    model = Script(write("a.txt"), "Done.")
+    paused = team.run("a", model)
+    team.allow(paused.deferred[0])
+    assert team.run("a", Script(write("a.txt"))).status == "needs_approval"
+    team.define("a", lock_writes=True)
+    team.resume(paused, model)
+    assert (model.results[0]["error_code"], team.ran()) == ("denied", [])
+
+
+def test_a_providers_failure_under_a_child_loses_nothing(team):
+    team.define("a", may_call=["a"])
+    model = Script(delegate("a"), write("runs/a.txt"), ModelHTTPError(503, "busy"), "Child.", "Parent.")
+    failed = team.run("a", model)
+    assert (failed.error.code, stored(team)["status"]) == ("provider_error", "unfinished")
+    assert (team.resume(failed, model).output, team.ran()) == ("Parent.", ["call_worker", "write_file"])
+
+
+def test_a_run_of_another_version_or_no_run_is_refused(team):
+    paused = team.run("modeller", Script(write("a.txt")))
+    path = Journal(team.gate.workspace, paused.run_id).path
+    path.write_bytes(path.read_bytes().replace(b'"format":1', b'"format":2', 1))
+    with pytest.raises(FormatError, match="line 1: this is damaged, or from another version"):
+        team.resume(paused, Script())
+    for run_id in ("../audit", "20260101-000000-00000000"):
+        with pytest.raises(ConfigError, match="thalweg worker runs"):
+            resume_worker(run_id, gate=team.gate)
