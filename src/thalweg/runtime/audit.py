@@ -21,6 +21,8 @@ from thalweg.runtime.workspace import Workspace, replace_file
 
 FORMAT = 1
 
+_HEAD_BYTES = 256  # within one sector, and enough that each head covers the last
+
 
 class Head(Record):
     format: int = FORMAT
@@ -106,7 +108,13 @@ class AuditLog:
         return FileLock(self.path.with_suffix(".lock"))
 
     def _store(self, head: Head) -> None:
-        replace_file(self._head_path, head.model_dump_json())
+        """In place, since renaming over a file waits for the disk. So short a write is whole or absent."""
+        text = head.model_dump_json().ljust(_HEAD_BYTES)
+        if not self._head_path.exists():
+            replace_file(self._head_path, text)
+            return
+        with self._head_path.open("r+b", buffering=0) as file:
+            file.write(text.encode())
 
     def _mended_head(self, log: BinaryIO) -> Head:
         """A crash or a full disk can leave one record, or part of one, beyond the head."""
