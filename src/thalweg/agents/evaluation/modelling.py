@@ -58,7 +58,8 @@ class DefaultGate(Gate):
         return Judge(self.workspace, Policy(), self.workspace.root.with_name("policy.toml"), caller)
 
     def call(self, *arguments: Any, **options: Any) -> Outcome:
-        return super().call(*arguments, **options | {"attached": True})
+        options["attached"] = True
+        return super().call(*arguments, **options)
 
 
 @contextmanager
