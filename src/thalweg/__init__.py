@@ -37,7 +37,7 @@ else:
         "formats.ugrid": "write_ugrid",
         "model": "VARIABLES Boundary Case Condition Curve ExitLevel Frame Inflow Material Mesh Monitor "
         "MonitorLine MonitorPoint NormalDepth Peaks Probe RatingCurve RunRecord Settings Solution Source "
-        "Symmetry Wall",
+        "Subgrid Symmetry Tables Wall",
         "review.maps": "draw_depth_map",
         "review.metrics": "summary_metrics",
         "units": "Quantity UnitSystem",

@@ -76,6 +76,13 @@ def _fingerprint(case: Case, engine: str) -> str:
     conditions = [(each.condition, each.nodes.tolist()) for each in case.boundaries]
     start = case.start.depth if isinstance(case.start, Frame) else np.array(case.start)
     digest = hashlib.sha256(repr((FORMAT, engine, case.settings, conditions, case.monitor_points)).encode())
-    for array in (case.mesh.nodes, case.mesh.cells, case.mesh.bed, case.manning_n, start):
+    for array in (
+        case.mesh.nodes,
+        case.mesh.cells,
+        case.mesh.bed,
+        case.manning_n,
+        case.face_manning_n,
+        start,
+    ):
         digest.update(array.tobytes())
     return digest.hexdigest()

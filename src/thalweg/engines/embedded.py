@@ -76,7 +76,7 @@ def estimate(case: Case) -> Cost:
     """What a run may take, to within a few times: half the mesh wet, and water crossing a cell each step."""
     mesh, settings = case.mesh, case.settings
     step = min(float(np.sqrt(np.median(mesh.areas))) / _TYPICAL_SPEED, settings.max_step)
-    steps = (settings.end_time - settings.start_time) / step
+    steps = (settings.end_time - settings.start_time + settings.warm_up) / step
     if settings.steady:
         steps = min(steps, _STEPS_TO_SETTLE * mesh.cell_count**0.5)
     frames = len(settings.output_times)
@@ -93,11 +93,13 @@ def check(case: Case) -> None:
         if len(path.nodes) < 2 or (mesh.faces_along(path.nodes) < 0).any():
             raise ConfigError(f"node string {path.id} does not follow the mesh's faces")
     for boundary in case.boundaries:
-        beside, beyond = mesh.faces.cells[mesh.faces_along(boundary.nodes)].T
-        if (beyond >= 0).any():
+        faces = mesh.faces_along(boundary.nodes)
+        if (mesh.faces.cells[faces, 1] >= 0).any():
             raise UnsupportedFeatureError(f"boundary {boundary.id} lies inside the mesh, not on its outline")
-        if isinstance(boundary.condition, NormalDepth) and not case.manning_n[beside].all():
+        if isinstance(boundary.condition, NormalDepth) and not case.face_manning_n[faces].all():
             raise ConfigError(f"boundary {boundary.id} has no normal depth, since Manning's n is 0 beside it")
+    if case.settings.diffusion_wave and not case.face_manning_n.all():
+        raise ConfigError("the diffusion wave needs friction everywhere, but Manning's n is 0 in places")
     for point in case.monitor_points:
         if mesh.cell_at(point.x, point.y) is None:
             raise ConfigError(f"monitor point {point.id} is off the mesh")
@@ -166,7 +168,8 @@ class _Run:
             simulation.advance(output_time)
             at_rest = self._equilibrium.reached() and settings.steady
             self._solve_time += time.perf_counter() - started
-            fraction = (simulation.time - settings.start_time) / (settings.end_time - settings.start_time)
+            duration = settings.end_time - settings.start_time + settings.warm_up
+            fraction = 1 - (settings.end_time - simulation.time) / duration
             self._report(Progress("solving", 1.0 if at_rest else fraction, simulation.time))
             if at_rest:
                 return True

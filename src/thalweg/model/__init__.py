@@ -14,6 +14,7 @@ from thalweg.model.boundaries import (
 from thalweg.model.case import Case, Material, MonitorLine, MonitorPoint, Settings, Source
 from thalweg.model.mesh import Mesh
 from thalweg.model.solution import VARIABLES, Frame, Monitor, Peaks, Probe, RunRecord, Solution
+from thalweg.model.subgrid import Subgrid, Tables
 
 __all__ = [
     "VARIABLES",
@@ -37,6 +38,8 @@ __all__ = [
     "Settings",
     "Solution",
     "Source",
+    "Subgrid",
     "Symmetry",
+    "Tables",
     "Wall",
 ]

@@ -57,6 +57,12 @@ class Settings:
     output_interval: float
     start_time: float = 0.0
     steady: bool = False  # stop at equilibrium
+    diffusion_wave: bool = False  # friction alone balances the surface slope
+    warm_up: float = 0.0  # simulated before the start, and left out of the result
+    ramp_fraction: float = (
+        0.0  # of the warm-up, over which boundaries rise from nothing to their first values
+    )
+    stores_start: bool = False
     eddy_coefficient: float = 0.7  # eddy viscosity over (shear velocity x depth)
     drying_depth: float = 0.001  # m; SRH-2D's own
     max_step: float = np.inf  # the embedded engine chooses its own step, up to this
@@ -70,6 +76,8 @@ class Settings:
             raise ConfigError(
                 f"the output interval must be above 0 and give at most {MAX_STORED_TIMES:,} stored times"
             )
+        if not (0 <= self.warm_up < np.inf and 0 <= self.ramp_fraction <= 1):
+            raise ConfigError("a warm-up can't be negative, and its ramp is a fraction from 0 to 1")
         if not 0 <= self.eddy_coefficient <= 100:
             raise ConfigError(f"the eddy coefficient must be from 0 to 100, not {self.eddy_coefficient}")
         if not self.max_step >= duration * 1e-8:
@@ -82,7 +90,10 @@ class Settings:
         """Every interval after the start, and the end."""
         # The slack keeps an interval such as 0.0833333 h from storing the end twice.
         count = int(np.ceil((self.end_time - self.start_time) / self.output_interval * (1 - 1e-6)))
-        return np.append(self.start_time + self.output_interval * np.arange(1, count), self.end_time)
+        return np.append(
+            self.start_time + self.output_interval * np.arange(0 if self.stores_start else 1, count),
+            self.end_time,
+        )
 
 
 @dataclass(frozen=True)
@@ -110,6 +121,7 @@ class Case:
     start: Start = "dry"
     monitor_points: tuple[MonitorPoint, ...] = ()
     monitor_lines: tuple[MonitorLine, ...] = ()
+    face_materials: Indices | None = None  # for each of `mesh.faces`; a mesh with subgrid tables needs them
     units: UnitSystem = UnitSystem.SI  # for results and reports
     source: Source | None = None
     unsupported: tuple[str, ...] = ()  # what the project holds and the case can't, each with file and line
@@ -118,6 +130,16 @@ class Case:
     def manning_n(self) -> Floats:
         """Each cell's n."""
         return np.array([material.manning_n for material in self.materials])[self.cell_materials]
+
+    @property
+    def face_manning_n(self) -> Floats:
+        """The n of each face's own material, or else of the cell on its left."""
+        own = (
+            self.cell_materials[self.mesh.faces.cells[:, 0]]
+            if self.face_materials is None
+            else self.face_materials
+        )
+        return np.array([material.manning_n for material in self.materials])[own]
 
     def material(self, key: int | str) -> Material:
         return _find("material", key, self.materials)

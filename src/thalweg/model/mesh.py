@@ -7,7 +7,8 @@ import numpy as np
 
 from thalweg.errors import ConfigError
 from thalweg.model import polygons
-from thalweg.model.arrays import Floats, Indices
+from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.subgrid import Subgrid
 from thalweg.units import size_of
 
 
@@ -22,6 +23,8 @@ class Mesh:
     unit: str = "m"
     crs: str | None = None  # WKT
     cell_ids: Indices | None = None  # what the project calls its cells, if not 1, 2, 3...
+    stated_areas: Floats | None = None  # where cells have curved sides that `cells` leaves out
+    subgrid: Subgrid | None = None  # with it, `bed` is each cell's lowest point
 
     def __post_init__(self) -> None:
         for array in (self.nodes, self.cells, self.bed, self.node_bed):
@@ -39,7 +42,7 @@ class Mesh:
 
     @property
     def areas(self) -> Floats:
-        return self._areas_and_centroids[0]
+        return self._areas_and_centroids[0] if self.stated_areas is None else self.stated_areas
 
     @property
     def centroids(self) -> Floats:
@@ -48,6 +51,39 @@ class Mesh:
     @cached_property
     def faces(self) -> polygons.Faces:
         return polygons.faces_of(self.cells)
+
+    @cached_property
+    def sills(self) -> Floats:
+        """The level that water must pass to cross each face."""
+        first, second = self.faces.cells.T
+        sills: Floats = np.maximum(self.bed[first], self.bed[np.where(second < 0, first, second)])
+        if self.subgrid:
+            sills = np.maximum(sills, self.subgrid.sections.rows[self.subgrid.sections.starts[:-1], 0])
+        return sills
+
+    def pool_behind(self, path: Indices, level: float) -> Mask:
+        """The cells that still water at a level reaches from a path of nodes. A levee keeps it out."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        is_open, faces = self.sills < level, self.faces_along(path)
+        pairs = self.faces.cells[is_open & (self.faces.cells[:, 1] >= 0)]
+        graph = coo_array((np.ones(len(pairs), np.int8), pairs.T), shape=(self.cell_count,) * 2)
+        pools = connected_components(graph, directed=False)[1]
+        return np.isin(pools, pools[self.faces.cells[faces[is_open[faces]], 0]])
+
+    def storage_at(self, level: Floats) -> tuple[Floats, Floats]:
+        """Each cell's volume at its level, which may be NaN where dry, and the area that a rise would wet."""
+        level = np.fmax(level, self.bed)
+        if not self.subgrid:
+            return self.areas * (level - self.bed), self.areas
+        starts, (levels, volumes) = self.subgrid.volumes.starts, self.subgrid.volumes.rows.T
+        below = np.add.reduceat(levels <= np.repeat(level, np.diff(starts)), starts[:-1], dtype=int)
+        row = starts[:-1] + below.clip(min=1) - 1
+        above = np.minimum(row + 1, starts[1:] - 1)
+        rise = np.where(above > row, levels[above] - levels[row], 1)
+        wet_area = np.where(above > row, (volumes[above] - volumes[row]) / rise, self.areas)
+        return volumes[row] + wet_area * (level - levels[row]), wet_area
 
     def faces_along(self, path: Indices) -> Indices:
         """The face between each node of `path` and the next; -1 where no face joins them."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thalweg.solver.geometry import resistance_of
+from thalweg.solver.geometry import Section, resistance_of, section_at
 from thalweg.solver.grid import Grid
 from thalweg.solver.jit import Array, Record, formula, kernel, single
 from thalweg.solver.linear import System
-from thalweg.solver.momentum import respond
+from thalweg.solver.momentum import TRACE_OF_INERTIA, respond
 from thalweg.solver.state import Flow, Physics, Scratch
 from thalweg.solver.volumes import affordable, deliver, velocity_within
 from thalweg.units import GRAVITY, WATER_VISCOSITY
@@ -22,6 +22,7 @@ _SMOOTHEST = 1e-6  # stands in for an n of 0, to divide by
 EDGE = np.dtype(
     [
         ("cell", "u4"),
+        ("face", "u4"),
         *[(name, "f8") for name in ("nx", "ny", "length", "distance", "arm_x", "arm_y", "sill", "n")],
         *[(name, "f8") for name in ("velocity", "discharge")],
         *[(name, "f8") for name in ("area", "predicted", "response", "conductance")],
@@ -100,43 +101,55 @@ def drag_on_walls(walls: Array, flow: Flow, forces: Array) -> None:
             force.exchange += 2 * drag
 
 
+@formula
+def _section(grid: Grid, edge: Record, level: float) -> Section:
+    return section_at(grid, edge.face, edge.length, edge.sill, level)
+
+
+@formula
+def _uniform_speed(edge: Record, section: Section) -> float:
+    """By Manning's law, on a slope of 1."""
+    return float(section.radius ** (2 / 3) / max(edge.n * section.roughness, _SMOOTHEST))
+
+
 @kernel
-def _critical_level(edges: Array, discharge: float) -> float:
-    """The level at which the discharge would cross these edges at the speed of a wave."""
+def _critical_discharge(edges: Array, grid: Grid, level: float) -> float:
+    discharge = 0.0
+    for edge in edges:
+        section = _section(grid, edge, level)
+        if section.area > 0:
+            discharge += section.area * math.sqrt(GRAVITY * section.area / section.width)
+    return discharge
+
+
+@kernel
+def _inlet_level(edges: Array, grid: Grid, flow: Flow, discharge: float) -> float:
+    """One level across the inlet: the cells' mean, but never below critical."""
+    wet = weighted = 0.0
     low = math.inf
     for edge in edges:
-        low = min(low, edge.sill)
-    high = math.inf
-    for edge in edges:
-        high = min(high, edge.sill + ((discharge / edge.length) ** 2 / GRAVITY) ** (1 / 3))
-    # Capacity is convex in the level, so Newton's method comes straight down to the root.
-    for _ in range(30):
-        capacity = growth = 0.0
-        for edge in edges:
-            depth = max(high - edge.sill, 0.0)
-            celerity = math.sqrt(GRAVITY * depth)
-            capacity += edge.length * depth * celerity
-            growth += 1.5 * edge.length * celerity
-        if capacity <= discharge * (1 + 1e-6):
-            break
-        high -= (capacity - discharge) / growth
-    return high
+        area = _section(grid, edge, flow.level[edge.cell]).area
+        wet, weighted, low = wet + area, weighted + area * flow.level[edge.cell], min(low, edge.sill)
+    low = weighted / wet if wet > 0 else low
+    if _critical_discharge(edges, grid, low) >= discharge:
+        return low
+    span = 1e-3
+    while _critical_discharge(edges, grid, low + span) < discharge:
+        span *= 2
+    for _ in range(24):
+        span /= 2
+        if _critical_discharge(edges, grid, low + span) < discharge:
+            low += span
+    return low + span
 
 
 @kernel
-def _share_inflow(edges: Array, flow: Flow, discharge: float) -> None:
-    """Share by conveyance under one level across the inlet: the cells' mean, but never below critical."""
-    wet = level = 0.0
+def _share_inflow(edges: Array, grid: Grid, flow: Flow, discharge: float) -> None:
+    """Share it by conveyance."""
+    level, conveyance = _inlet_level(edges, grid, flow, discharge), 0.0
     for edge in edges:
-        area = edge.length * max(flow.level[edge.cell] - edge.sill, 0.0)
-        wet += area
-        level += area * flow.level[edge.cell]
-    level = max(level / wet if wet > 0 else -math.inf, _critical_level(edges, discharge))
-    conveyance = 0.0
-    for edge in edges:
-        depth = max(level - edge.sill, 0.0)
-        edge.area = edge.length * depth
-        edge.predicted = depth ** (2 / 3) / max(edge.n, _SMOOTHEST)
+        section = _section(grid, edge, level)
+        edge.area, edge.predicted = section.area, _uniform_speed(edge, section)
         conveyance += edge.area * edge.predicted
     for edge in edges:
         edge.predicted *= -discharge / conveyance if conveyance > 0 else 0.0
@@ -145,12 +158,12 @@ def _share_inflow(edges: Array, flow: Flow, discharge: float) -> None:
 
 
 @kernel
-def admit_momentum(outline: Outline, flow: Flow, forces: Array, time: float, step: float) -> None:
+def admit_momentum(outline: Outline, grid: Grid, flow: Flow, forces: Array, time: float, step: float) -> None:
     """Set the inflows, and add the momentum of all water that enters to its cell."""
     for boundary in outline.boundaries:
         edges = outline.edges[boundary.first_edge : boundary.end_edge]
         if boundary.kind == INFLOW:
-            _share_inflow(edges, flow, _look_up(outline, boundary, time + step / 2)[0])
+            _share_inflow(edges, grid, flow, _look_up(outline, boundary, time + step / 2)[0])
         inflow, area = 0.0, 1e-300
         for edge in edges:
             inflow -= edge.discharge
@@ -186,44 +199,47 @@ def _hold_level(
     That level rises by `stiffness` for each m/s by which the outflow quickens.
     """
     cell, force, level = flow.cells[edge.cell], forces[edge.cell], flow.level[edge.cell]
-    velocity, inside = edge.velocity, level - edge.sill
-    depth = inside if velocity > 0 else outside - edge.sill
-    if velocity == 0 or depth <= physics.drying_depth:
-        velocity, depth = 0.0, max(inside, outside - edge.sill)
-    if depth <= physics.drying_depth:
+    velocity = edge.velocity
+    upwind = level if velocity > 0 else outside
+    if velocity == 0 or upwind - edge.sill <= physics.drying_depth:
+        velocity, upwind = 0.0, max(level, outside)
+    if upwind - edge.sill <= physics.drying_depth:
         _close(edge)
         return
+    section = _section(grid, edge, upwind)
+    depth, inertia, drive = section.area / section.width, TRACE_OF_INERTIA / step, 0.0
+    if physics.inertial:
+        lightness = 1 / (grid.area[edge.cell] * max(cell.depth, section.area / edge.length))
+        drive = (force.x * edge.nx + force.y * edge.ny) * lightness
+        inertia = max(1 / step, force.exchange * lightness)
     # Water falls freely off the edge once the level outside is below critical, and then no longer feels it.
-    critical = ((max(velocity, 0.0) * inside) ** 2 / GRAVITY) ** (1 / 3)
-    brink = edge.sill + min(critical, inside)
-    if outside < brink:
-        outside = brink
-        stiffness = 2 / 3 * critical / velocity if 0 < critical < inside else 0.0
-    lightness = 1 / (grid.area[edge.cell] * max(cell.depth, depth))
-    drive = (force.x * edge.nx + force.y * edge.ny) * lightness + GRAVITY * (level - outside) / edge.distance
-    inertia = max(1 / step, force.exchange * lightness) + GRAVITY / edge.distance * stiffness
+    critical = ((max(velocity, 0.0) * depth) ** 2 / GRAVITY) ** (1 / 3) if physics.inertial else 0.0
+    if upwind == level and outside < level - max(depth - critical, 0.0):
+        outside = level - max(depth - critical, 0.0)
+        stiffness = 2 / 3 * critical / velocity if 0 < critical < depth else 0.0
+    drive += GRAVITY * (max(level, edge.sill) - outside) / edge.distance
+    inertia += GRAVITY / edge.distance * stiffness
     across = cell.uy * edge.nx - cell.ux * edge.ny
-    resistance = resistance_of(single(edge.n**2), single(depth))
+    resistance = resistance_of(single((edge.n * section.roughness) ** 2), single(section.radius))
     edge.predicted, mobility = respond(
         single(velocity), single(across), single(drive), resistance, single(inertia)
     )
-    edge.area = edge.length * depth
+    edge.area = section.area
     if velocity <= 0 and edge.predicted < -math.sqrt(GRAVITY * depth):
         edge.predicted, mobility = -math.sqrt(GRAVITY * depth), 0.0
     edge.response = GRAVITY / edge.distance * mobility
-    edge.conductance = edge.area * edge.response + edge.length * max(velocity, 0.0)
+    edge.conductance = edge.area * edge.response + section.width * max(velocity, 0.0)
 
 
 @kernel
-def _flow_uniformly(edge: Record, physics: Physics, flow: Flow, slope: float) -> None:
-    depth = flow.level[edge.cell] - edge.sill
-    if depth <= physics.drying_depth:
+def _flow_uniformly(edge: Record, grid: Grid, physics: Physics, flow: Flow, slope: float) -> None:
+    if flow.level[edge.cell] - edge.sill <= physics.drying_depth:
         _close(edge)
         return
-    edge.area = edge.length * depth
-    edge.predicted = math.sqrt(slope) * depth ** (2 / 3) / max(edge.n, _SMOOTHEST)
-    edge.response = 2 / 3 * edge.predicted / depth
-    edge.conductance = 5 / 3 * edge.length * edge.predicted
+    section = _section(grid, edge, flow.level[edge.cell])
+    edge.area, edge.predicted = section.area, math.sqrt(slope) * _uniform_speed(edge, section)
+    edge.response = 2 / 3 * edge.predicted * section.width / section.area
+    edge.conductance = 5 / 3 * section.width * edge.predicted
 
 
 @kernel
@@ -248,7 +264,7 @@ def predict(
             outflow = area = 0.0
             for edge in edges:
                 outflow += edge.discharge
-                area += edge.length * max(flow.level[edge.cell] - edge.sill, 0.0)
+                area += _section(grid, edge, flow.level[edge.cell]).area
             outside, slope = _look_up(outline, boundary, outflow)
             for edge in edges:
                 _hold_level(edge, grid, physics, flow, forces, outside, slope * area, step)
@@ -256,19 +272,19 @@ def predict(
                     _close(edge)
         elif boundary.kind == NORMAL_DEPTH:
             for edge in edges:
-                _flow_uniformly(edge, physics, flow, outline.curve_y[boundary.first_point])
+                _flow_uniformly(edge, grid, physics, flow, outline.curve_y[boundary.first_point])
         for edge in edges:
             system.residual[edge.cell] -= step * edge.area * edge.predicted
             system.leakage[edge.cell] += step * edge.conductance
 
 
 @kernel
-def move_water(edges: Array, flow: Flow, scratch: Scratch) -> None:
+def move_water(edges: Array, scratch: Scratch) -> None:
     for edge in edges:
         change = scratch.change[edge.cell]
         edge.velocity = edge.predicted + edge.response * change
         edge.discharge = edge.area * edge.predicted + edge.conductance * change
-        within = velocity_within(edge.velocity, edge.area / edge.length, flow.cells[edge.cell].depth + change)
+        within = velocity_within(edge.velocity, edge.area / edge.length, scratch.new_depth[edge.cell])
         deliver(scratch.budgets[edge.cell], edge.discharge, within * edge.length, edge.arm_x, edge.arm_y)
 
 

@@ -29,6 +29,8 @@ class Gauges(NamedTuple):
 
 @kernel
 def read(gauges: Gauges, flow: Flow, bed: Array, edges: Array, time: float) -> None:
+    if time < gauges.start_time:
+        return
     row = gauges.rows_used[0]
     spans = (time - gauges.start_time) // gauges.span
     if row > 0 and spans == (gauges.times[row - 1] - gauges.start_time) // gauges.span:

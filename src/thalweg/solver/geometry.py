@@ -1,26 +1,58 @@
 """All that the scheme knows of the ground: what a cell holds, and what a face passes, at a level."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from thalweg.solver.grid import Grid
-from thalweg.solver.jit import Real, Record, formula, inverse_sixth_root, kernel, single
+from thalweg.solver.jit import Array, Real, Record, formula, inverse_sixth_root, kernel, positive, single
+from thalweg.solver.tables import row_at, row_holding
 from thalweg.units import GRAVITY
 
 
-@formula
-def volume_at(grid: Grid, cell: int, level: float) -> Real:
-    return grid.area[cell] * max(level - grid.bed[cell], 0.0)
+class Section(NamedTuple):
+    area: float
+    width: float
+    radius: float
+    roughness: float  # n over the n of the face's material
 
 
 @formula
-def wet_area_at(grid: Grid, cell: int, level: float) -> Real:
-    """The derivative of the volume, taken from above so that a dry cell can fill."""
-    return grid.area[cell] if level >= grid.bed[cell] else 0.0
+def has_tables(grid: Grid) -> bool:
+    return len(grid.volumes.spans) > 0
+
+
+@formula
+def storage_at(grid: Grid, cell: int, level: float) -> tuple[Real, Real]:
+    """A cell's volume and wet area. The area is that just above the level, so a dry cell can fill."""
+    if level < grid.bed[cell]:
+        return 0.0, 0.0
+    if not has_tables(grid):
+        return grid.area[cell] * (level - grid.bed[cell]), grid.area[cell]
+    row = row_at(grid.volumes, cell, level)
+    return row.volume + row.wet_area * (level - row.level), row.wet_area
 
 
 @formula
 def level_at(grid: Grid, cell: int, volume: float) -> Real:
-    return grid.bed[cell] + volume / grid.area[cell]
+    if not has_tables(grid):
+        return grid.bed[cell] + volume / grid.area[cell]
+    row = row_holding(grid.volumes, cell, volume)
+    return row.level + (volume - row.volume) / row.wet_area if volume > 0 else grid.bed[cell]
+
+
+@kernel
+def section_at(grid: Grid, mesh_face: int, length: float, sill: float, level: float) -> Section:
+    if level <= sill:
+        return Section(0.0, 0.0, 0.0, 1.0)
+    if not has_tables(grid):
+        return Section(length * (level - sill), length, level - sill, 1.0)
+    row = row_at(grid.sections, mesh_face, level)
+    area = max(row.area + row.width * (level - row.level), 1e-12)
+    width = max(np.float64(row.width), area / (level - sill))
+    # A table's first step can pair a wide flow with next to no perimeter.
+    perimeter = max(row.perimeter + row.spread * (level - row.level), area / (level - sill))
+    return Section(area, width, area / perimeter, np.float64(row.roughness))
 
 
 @formula
@@ -42,18 +74,40 @@ def _calm(over_sill: Real, velocity: Real, rise: Real) -> Real:
     return share * share
 
 
-@kernel
-def size_openings(batch: Record, count: np.uint64) -> None:
-    """The depth that water crosses each face at, and the friction there.
+@formula
+def size_openings(grid: Grid, details: Array, batch: Record) -> None:
+    """The flow area and top width of each face, over its length, and the friction there."""
+    count = np.uint64(len(details))
+    if has_tables(grid):
+        _size_from_tables(grid, details, batch)
+    else:
+        _size_between_flat_cells(batch, count)
+    for i in range(count):
+        batch.resistance[i] = resistance_of(batch.n_squared[i], batch.radius[i])
 
-    The upwind depth over the sill is safe but first order, and chokes flow along an uneven bed. Calm flow
-    moves to the harmonic mean of the cells' depths, which still falls to zero as a crest emerges.
+
+@kernel
+def _size_between_flat_cells(batch: Record, count: np.uint64) -> None:
+    """The upwind depth over the sill is safe but first order, and chokes flow along an uneven bed.
+
+    Calm flow moves to the harmonic mean of the cells' depths, which still falls to zero as a crest emerges.
     """
     for i in range(count):
         left, right, over_sill = batch.left_depth[i], batch.right_depth[i], batch.over_sill[i]
         centred = single(2) * left * right / (left + right)
-        batch.depth[i] = over_sill + _calm(over_sill, batch.velocity[i], batch.rise[i]) * (
-            centred - over_sill
-        )
-    for i in range(count):
-        batch.resistance[i] = resistance_of(batch.n_squared[i], batch.depth[i])
+        depth = over_sill + _calm(over_sill, batch.velocity[i], batch.rise[i]) * (centred - over_sill)
+        batch.depth[i], batch.radius[i], batch.wet_share[i] = depth, depth, single(1)
+
+
+@kernel
+def _size_from_tables(grid: Grid, details: Array, batch: Record) -> None:
+    """At the upwind level, moving to the mean of the two levels where the flow is calm."""
+    for i in range(np.uint64(len(details))):
+        number, over_sill = details[i].face, batch.over_sill[i]
+        centred = single(0.5) * (positive(batch.over_left[i]) + positive(batch.over_right[i]))
+        height = over_sill + _calm(over_sill, batch.velocity[i], batch.rise[i]) * (centred - over_sill)
+        sill, length = grid.joints[number].sill, np.float64(grid.faces[number].length)
+        section = section_at(grid, grid.mesh_face[number], length, sill, sill + height)
+        batch.depth[i], batch.wet_share[i] = section.area / length, section.width / length
+        batch.radius[i] = section.radius
+        batch.n_squared[i] *= section.roughness**2

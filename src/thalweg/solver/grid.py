@@ -10,6 +10,7 @@ from thalweg.model import Mesh
 from thalweg.model.arrays import Floats, Indices
 from thalweg.solver.jit import Array
 from thalweg.solver.ledges import find_ledges
+from thalweg.solver.tables import Table, section_table, volume_table
 
 # A face between two cells. Its normal points from left to right, and left < right.
 JOINT = np.dtype([("left", "u4"), ("right", "u4"), ("sill", "f8")], align=True)
@@ -42,6 +43,9 @@ class Grid(NamedTuple):
     slope_fit: Array  # (cells, 3): xx, xy and yy of the inverse least-squares matrix
     joints: Array  # JOINT, sorted by left cell
     faces: Array  # FACE, in the same order
+    volumes: Table
+    sections: Table  # by the mesh's numbering of faces
+    mesh_face: Array
 
 
 class Numbering(NamedTuple):
@@ -56,21 +60,28 @@ def build_grid(mesh: Mesh) -> tuple[Grid, Numbering]:
     numbering = _renumber(mesh)
     pairs = numbering.grid_cell[mesh.faces.cells[numbering.mesh_face]]
     left, right = pairs.min(axis=1), pairs.max(axis=1)
-    bed, centroids = mesh.bed[numbering.mesh_cell].astype(float), mesh.centroids[numbering.mesh_cell]
+    bed, centres = mesh.bed[numbering.mesh_cell].astype(float), centres_of(mesh)[numbering.mesh_cell]
 
     joints = np.zeros(len(left), JOINT)
-    joints["left"], joints["right"], joints["sill"] = left, right, np.maximum(bed[left], bed[right])
+    joints["left"], joints["right"], joints["sill"] = left, right, mesh.sills[numbering.mesh_face]
 
     middle, normal, length = face_frames(mesh, numbering.mesh_face)
     normal[pairs[:, 0] != left] *= -1
-    faces = _face_metrics(normal, length, middle - centroids[left], middle - centroids[right])
-    faces["ledge"] = find_ledges(bed, left, right, np.hypot(*(centroids[right] - centroids[left]).T))
+    faces = _face_metrics(normal, length, middle - centres[left], middle - centres[right])
+    if not mesh.subgrid:
+        faces["ledge"] = find_ledges(bed, left, right, np.hypot(*(centres[right] - centres[left]).T))
     slope_fit = _slope_fit(mesh.cell_count, joints, faces)
     needs_slope = np.zeros(mesh.cell_count, bool)
     needs_slope[pairs[faces["skew"] != 0]] = True
     faces["fit_weight"] *= needs_slope[left] | needs_slope[right]
     area = mesh.areas[numbering.mesh_cell]
-    return Grid(area, (1 / area).astype("f4"), bed, slope_fit, joints, faces), numbering
+    tables = volume_table(mesh, numbering.mesh_cell), section_table(mesh)
+    grid = Grid(area, (1 / area).astype("f4"), bed, slope_fit, joints, faces, *tables, numbering.mesh_face)
+    return grid, numbering
+
+
+def centres_of(mesh: Mesh) -> Floats:
+    return mesh.subgrid.centres if mesh.subgrid else mesh.centroids
 
 
 def face_frames(mesh: Mesh, faces: Indices) -> tuple[Floats, Floats, Floats]:
@@ -96,7 +107,7 @@ def _renumber(mesh: Mesh) -> Numbering:
     grid_cell = np.empty_like(mesh_cell)
     grid_cell[mesh_cell] = np.arange(mesh.cell_count)
     order = np.argsort(grid_cell[pairs].min(axis=1), kind="stable")
-    return Numbering(mesh_cell, grid_cell, inner[order].astype(np.int32))
+    return Numbering(mesh_cell, grid_cell, inner[order].astype(np.uint32))
 
 
 def _face_metrics(normal: Floats, length: Floats, left_arm: Floats, right_arm: Floats) -> Array:

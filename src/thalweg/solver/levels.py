@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from thalweg.solver import linear
-from thalweg.solver.geometry import volume_at, wet_area_at
+from thalweg.solver.geometry import has_tables, storage_at
 from thalweg.solver.grid import Grid
 from thalweg.solver.jit import Array, Real, formula, kernel, single
 from thalweg.solver.linear import Matrix, System
@@ -24,6 +24,7 @@ _MAX_NEWTON_STEPS = 12
 _TOLERANCE = 0.15
 _SINGLE_PRECISION = 1e-4  # the most that a residual can be asked to fall
 _ROUNDING = 1e-13  # m
+_LEAST_WET_SHARE = 0.02  # of a cell's area, when its residual is turned into a level
 
 
 @kernel
@@ -37,9 +38,9 @@ def list_active(system: System, share: Share, room: Array) -> np.uint64:
 
 
 @formula
-def _expected_change(flow: Flow, cell: int, step: Real) -> Real:
+def _expected_change(flow: Flow, scratch: Scratch, cell: int, step: Real) -> Real:
     # Just short of dry, since Newton's method must start from the wet side of the kink.
-    return max(flow.lag[cell] + step * flow.trend[cell], single(-0.999) * flow.cells[cell].depth)
+    return max(flow.lag[cell] + step * flow.trend[cell], single(0.999) * scratch.emptying[cell])
 
 
 @kernel
@@ -58,12 +59,17 @@ def solve(
     """Fill in each cell's change of level, and say whether that converged."""
     change, residual = scratch.change, system.residual
     for cell in active:
-        change[cell] = scratch.linearised_at[cell] = _expected_change(flow, cell, single(step))
         before = flow.level[cell]
+        scratch.emptying[cell] = grid.bed[cell] - before
+        change[cell] = scratch.linearised_at[cell] = _expected_change(flow, scratch, cell, single(step))
         after = before + change[cell]
-        system.storage[cell] = wet_area_at(grid, cell, after)
-        gained = volume_at(grid, cell, after) - volume_at(grid, cell, before)
-        residual[cell] += system.storage[cell] * (after - before) - gained
+        volume, wet_area = storage_at(grid, cell, after)
+        system.storage[cell] = wet_area
+        residual[cell] += system.storage[cell] * (after - before) - (
+            volume - storage_at(grid, cell, before)[0]
+        )
+        if has_tables(grid):
+            system.weight[cell] = 1 / max(wet_area, _LEAST_WET_SHARE * grid.area[cell])
     linear.factorise(system, share, matrix.inner)
     linear.multiply(system, share, matrix, team, change, system.trial_image)
     for index in range(share.first_cell, share.end_cell):
@@ -88,20 +94,27 @@ def _linearise_again(grid: Grid, flow: Flow, scratch: Scratch, system: System, a
     """Charge the residual with what the linearised storage got wrong."""
     for cell in active:
         after = flow.level[cell] + scratch.change[cell]
-        wet_area = single(wet_area_at(grid, cell, after))
-        if wet_area != system.storage[cell]:
+        volume, wet_area = storage_at(grid, cell, after)
+        if single(wet_area) != system.storage[cell]:
             before = flow.level[cell] + scratch.linearised_at[cell]
-            gained = volume_at(grid, cell, after) - volume_at(grid, cell, before)
+            gained = volume - storage_at(grid, cell, before)[0]
             system.residual[cell] -= gained - system.storage[cell] * (after - before)
             system.storage[cell] = wet_area
         scratch.linearised_at[cell] = scratch.change[cell]
 
 
 @kernel
-def surprise(flow: Flow, scratch: Scratch, team: Team, active: Array, step: float) -> float:
-    """The root mean square of how far the levels came out from where their trend pointed."""
+def surprise(grid: Grid, flow: Flow, scratch: Scratch, team: Team, active: Array, step: float) -> float:
+    """The root mean square of how far the levels came out from where their trend pointed.
+
+    The same pass notes each cell's new depth.
+    """
     squares = 0.0
     for cell in active:
-        miss = max(scratch.change[cell], -flow.cells[cell].depth) - _expected_change(flow, cell, single(step))
+        change = max(scratch.change[cell], scratch.emptying[cell])
+        scratch.new_depth[cell] = (
+            storage_at(grid, cell, flow.level[cell] + change)[0] * grid.inverse_area[cell]
+        )
+        miss = change - _expected_change(flow, scratch, cell, single(step))
         squares += miss * miss
     return math.sqrt(total(team, squares) / max(total(team, float(len(active))), 1.0))

@@ -24,6 +24,8 @@ from thalweg.units import GRAVITY
 EXPLICIT_COURANT = 0.75
 # Beyond this Courant number a face's depth follows its upwind cell implicitly.
 _EXPLICIT_SWEEP = 0.4
+# What the diffusion wave keeps of the true inertia. With none, still water would have no resistance at all.
+TRACE_OF_INERTIA = 0.01
 
 
 @kernel
@@ -45,7 +47,9 @@ def predict(
         count = np.uint64(len(some.links))
         _gather(grid, physics, flow, forces, some, batch)
         _drive(batch, count, single(physics.drying_depth), single(1 / step))
-        size_openings(batch, count)
+        if not physics.inertial:
+            _drop_inertia(batch, count, single(1 / step))
+        size_openings(grid, some.details, batch)
         _respond_all(batch, count)
         _assemble(grid, system, some, batch, single(step))
 
@@ -136,18 +140,25 @@ def _drive(batch: Record, count: np.uint64, drying_depth: Real, per_step: Real) 
         batch.inertia[i] = per_step + extra + squeeze
 
 
+@kernel
+def _drop_inertia(batch: Record, count: np.uint64, per_step: Real) -> None:
+    for i in range(count):
+        batch.drive[i] = single(GRAVITY) * (batch.skew_slope[i] - batch.rise[i] * batch.nearness[i])
+        batch.inertia[i] = single(TRACE_OF_INERTIA) * per_step
+
+
 @formula
 def respond(velocity: Real, across: Real, drive: Real, resistance: Real, inertia: Real) -> tuple[Real, Real]:
     """The new velocity if the levels hold, and its derivative by the driving acceleration.
 
     Friction is linearised by Newton's method about the old velocity, so a steady state does not depend on
-    the step. A face that has just opened has no friction to linearise, and solves for its speed instead.
+    the step. Slow water has next to no friction to linearise, and gets that of the speed it would reach.
     """
     speed = math.sqrt(velocity * velocity + across * across)
     drag = resistance * speed
     tangent = drag + resistance * velocity * velocity / (speed + single(1e-20))
     from_rest = math.sqrt(single(0.25) * inertia * inertia + resistance * abs(drive)) - single(0.5) * inertia
-    mobility = single(1) / (inertia + (max(drag, from_rest) if velocity == single(0) else tangent))
+    mobility = single(1) / (inertia + max(tangent, from_rest))
     return velocity + (drive - drag * velocity) * mobility, mobility
 
 
@@ -166,9 +177,9 @@ def _assemble(grid: Grid, system: System, openings: Openings, batch: Record, ste
         left, right, face, depth = link.left, link.right, grid.faces[opening.face], batch.depth[i]
         span = step * face.length
         response = single(GRAVITY) * face.nearness * batch.mobility[i]
-        conductance, swept = span * depth * response, span * batch.velocity[i]
-        forward = conductance + positive(swept - single(_EXPLICIT_SWEEP) * single(grid.area[left]))
-        backward = conductance + positive(-swept - single(_EXPLICIT_SWEEP) * single(grid.area[right]))
+        conductance, swept = span * depth * response, span * batch.wet_share[i] * batch.velocity[i]
+        forward = conductance + positive(swept - single(_EXPLICIT_SWEEP) * system.storage[left])
+        backward = conductance + positive(-swept - single(_EXPLICIT_SWEEP) * system.storage[right])
         carried = span * depth * batch.predicted[i]
 
         opening.velocity, opening.response = batch.predicted[i], response

@@ -6,8 +6,9 @@ from thalweg.model import Boundary, Case, Curve, ExitLevel, Inflow, NormalDepth,
 from thalweg.model.arrays import Indices
 from thalweg.solver import edges
 from thalweg.solver.edges import Outline
-from thalweg.solver.grid import Numbering, face_frames, reach
+from thalweg.solver.grid import Numbering, centres_of, face_frames, reach
 from thalweg.solver.jit import Array
+from thalweg.solver.start import starting_frame
 
 
 def open_boundaries(case: Case) -> list[Boundary]:
@@ -28,12 +29,15 @@ def build_outline(case: Case, numbering: Numbering) -> tuple[Outline, Indices]:
         is_wall[along] = isinstance(boundary.condition, Wall)
         if found := _kind_and_curve(boundary):
             kind, curve = found
+            if case.settings.warm_up and kind in (edges.INFLOW, edges.LEVEL):
+                curve = _with_warm_up(case, curve, 0.0 if kind == edges.INFLOW else _first_level(case, along))
             rows.append((kind, len(faces), len(faces) + len(along), len(xs), len(xs) + len(curve.x)))
             faces.extend(along)
             xs.extend(curve.x)
             ys.extend(curve.y)
     open_faces = np.array(faces, dtype=int)
-    wall_faces = np.flatnonzero(is_wall & (mesh.faces.cells[:, 1] < 0))
+    # With subgrid tables, as in HEC-RAS, all friction is in the faces' own sections.
+    wall_faces = np.flatnonzero(is_wall & (mesh.subgrid is None))
     outline = Outline(
         np.array(rows, edges.OPEN_BOUNDARY),
         _describe(case, numbering, open_faces, edges.EDGE),
@@ -57,21 +61,43 @@ def _kind_and_curve(boundary: Boundary) -> tuple[int, Curve] | None:
     return None
 
 
+def _with_warm_up(case: Case, curve: Curve, first: float) -> Curve:
+    """A series that ramps from `first` to its value at the start, and holds that until then."""
+    settings = case.settings
+    start, begin = settings.start_time, settings.start_time - settings.warm_up
+    points = {
+        begin: first,
+        begin + settings.ramp_fraction * settings.warm_up: curve(start),
+        start: curve(start),
+    }
+    points |= {time: value for time, value in zip(curve.x, curve.y, strict=True) if time > start}
+    return Curve(tuple(points), tuple(points.values()))
+
+
+def _first_level(case: Case, faces: Indices) -> float:
+    """The water that stands at a boundary before the warm-up, or else its lowest ground."""
+    lowest = case.mesh.sills[faces].min()
+    standing = starting_frame(case).wse[case.mesh.faces.cells[faces, 0]]
+    return float(np.nanmax(standing, initial=lowest))
+
+
 def _describe(case: Case, numbering: Numbering, faces: Indices, record: np.dtype[np.void]) -> Array:
     mesh = case.mesh
     cells = mesh.faces.cells[faces, 0]
     middle, normal, length = face_frames(mesh, faces)
-    arm = middle - mesh.centroids[cells]
+    arm, area = middle - centres_of(mesh)[cells], mesh.areas[cells]
     columns = {
         "cell": numbering.grid_cell[cells],
         "nx": normal[:, 0],
         "ny": normal[:, 1],
         "length": length,
-        "distance": reach(arm, normal),
+        # Where a face bends round a corner, its chord can pass right through the cell's centre.
+        "distance": np.maximum(reach(arm, normal), 0.25 * np.minimum(area / length, np.sqrt(area))),
         "arm_x": arm[:, 0],
         "arm_y": arm[:, 1],
-        "sill": mesh.bed[cells],
-        "n": case.manning_n[cells],
+        "face": faces,
+        "sill": mesh.sills[faces],
+        "n": case.face_manning_n[faces],
     }
     rows = np.zeros(len(faces), record)
     for name in columns.keys() & set(record.names or ()):

@@ -36,8 +36,13 @@ class Simulation:
         self._flow = self._starting_flow(grid, outline.edges)
         self._first_volume = self._flow.volume.sum()
         count = case.mesh.cell_count
-        scratch = Scratch(*(np.zeros(count, kind) for kind in (state.FORCE, state.BUDGET, "f4", "f4", "u4")))
-        system = System(grid.inverse_area, *np.zeros((len(System._fields) - 1, count), "f4"))
+        scratch = Scratch(
+            *(np.zeros(count, kind) for kind in (state.FORCE, state.BUDGET, "f4", "f4", "f4", "f4", "u4"))
+        )
+        system = System(grid.inverse_area.copy(), *np.zeros((len(System._fields) - 1, count), "f4"))
+        system.storage[:] = case.mesh.storage_at(self._flow.level[self._numbering.grid_cell])[1][
+            self._numbering.mesh_cell
+        ]
         self._model = Model(
             grid, self._physics(grid), outline, self._flow, scratch, system, self._stations.gauges
         )
@@ -68,6 +73,9 @@ class Simulation:
 
     def advance(self, until: float) -> None:
         """Take a few steps towards `until`, and return soon enough to report progress or to stop."""
+        start = self.case.settings.start_time
+        is_warming = self.time < start
+        until = min(until, start) if is_warming else until
         members = zip(self._sharing.shares(self._flow.volume), self._team, strict=True)
         tasks = [
             partial(self._advance, self._model, *member, float(until), self._attempts) for member in members
@@ -78,6 +86,8 @@ class Simulation:
         speed = self._flow.peaks["speed"]
         if not speed.max() < _IMPOSSIBLE_SPEED:
             raise self._diverged(f"the water moved faster than {_IMPOSSIBLE_SPEED:g} m/s", speed)
+        if is_warming and self.time >= start:
+            _begin_peaks(self._flow, start)
 
     def frame(self) -> Frame:
         order = self._numbering.grid_cell
@@ -102,6 +112,8 @@ class Simulation:
             **self._flow._asdict(),
             **{name: getattr(gauges, name) for name in readings},
             "edges": self._model.outline.edges,
+            "storage": self._model.system.storage,
+            "weight": self._model.system.weight,
         }
 
     def _where_wet(self, level: Floats) -> Floats:
@@ -119,17 +131,25 @@ class Simulation:
         # The two half cells resist in series.
         share = grid.faces["left_share"]
         n_squared = share * n[grid.joints["left"]] ** 2 + (1 - share) * n[grid.joints["right"]] ** 2
+        if self.case.face_materials is not None:
+            n_squared = self.case.face_manning_n[self._numbering.mesh_face] ** 2
         max_step = min(settings.max_step, (settings.end_time - settings.start_time) / _FEWEST_STEPS)
-        numbers = map(float, (settings.eddy_coefficient, settings.drying_depth, max_step))
-        return Physics(n.astype("f4"), n_squared.astype("f4"), *numbers)
+        eddy, drying, longest = map(float, (settings.eddy_coefficient, settings.drying_depth, max_step))
+        return Physics(
+            n.astype("f4"), n_squared.astype("f4"), eddy, drying, longest, not settings.diffusion_wave
+        )
 
     def _starting_flow(self, grid: Grid, edges: Array) -> Flow:
         frame, order, count = starting_frame(self.case), self._numbering.mesh_cell, len(grid.area)
-        depth, (ux, uy) = frame.depth[order], frame.velocity[order].T
-        level = np.where(depth > 0, frame.wse[order], grid.bed)
+        level = np.where(frame.wet, frame.wse, self.case.mesh.bed)
+        volume, level, (ux, uy) = (
+            self.case.mesh.storage_at(level)[0][order],
+            level[order],
+            frame.velocity[order].T,
+        )
+        depth = volume / grid.area
         cells, peaks = np.zeros(count, state.CELL), np.zeros(count, state.PEAK)
         cells["depth"], cells["ux"], cells["uy"] = depth, ux, uy
-        peaks["level"], peaks["time"], peaks["speed"] = level, self.case.settings.start_time, np.hypot(ux, uy)
 
         currents = np.zeros(len(grid.faces), state.CURRENT)
         left, right, faces = grid.joints["left"], grid.joints["right"], grid.faces
@@ -144,12 +164,19 @@ class Simulation:
 
         clock = np.zeros(1, state.CLOCK)
         clock["time"], clock["mean_depth"] = (
-            self.case.settings.start_time,
-            depth.sum() / max((depth > 0).sum(), 1),
+            self.case.settings.start_time - self.case.settings.warm_up,
+            frame.depth.sum() / max(frame.wet.sum(), 1),
         )
         # Short enough for any wave in the smallest cell; the step control soon lengthens it.
         clock["next_step"] = clock["last_step"] = np.clip(
             0.01 * np.sqrt(grid.area.min()), 1e-5, self.case.settings.max_step
         )
         trend, lag = np.zeros((2, count), "f4")
-        return Flow(depth * grid.area, level, cells, currents, trend, lag, peaks, clock)
+        flow = Flow(volume, level, cells, currents, trend, lag, peaks, clock)
+        _begin_peaks(flow, self.case.settings.start_time)
+        return flow
+
+
+def _begin_peaks(flow: Flow, time: float) -> None:
+    flow.peaks["level"], flow.peaks["time"] = flow.level, time
+    flow.peaks["speed"] = np.hypot(flow.cells["ux"], flow.cells["uy"])

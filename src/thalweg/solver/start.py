@@ -1,8 +1,6 @@
 """The state that a run starts from."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from thalweg.model import Boundary, Case, ExitLevel, Frame, Inflow, NormalDepth, RatingCurve
 from thalweg.solver.grid import face_frames
@@ -16,7 +14,7 @@ def starting_frame(case: Case) -> Frame:
         # The lowest pool is laid last, so that where two meet, neither exit starts under a wall of water.
         pools = [(found, each) for each in case.boundaries if (found := _exit_level(case, each)) is not None]
         for pool_level, boundary in sorted(pools, key=lambda pool: -pool[0]):
-            level[_pool_behind(case, boundary, pool_level)] = pool_level
+            level[case.mesh.pool_behind(boundary.nodes, pool_level)] = pool_level
     return Frame.at_level(case.mesh, level)
 
 
@@ -40,14 +38,3 @@ def _exit_level(case: Case, boundary: Boundary) -> float | None:
             highest = bed.max() + 2 * (inflow / ease.sum()) ** 0.6
             return float(brentq(lambda z: ease @ (z - bed).clip(0) ** (5 / 3) - inflow, bed.min(), highest))
     return None
-
-
-def _pool_behind(case: Case, boundary: Boundary, level: float) -> np.ndarray:
-    """The cells that still water at this level reaches from the boundary. A levee keeps it out."""
-    mesh = case.mesh
-    below = mesh.bed < level
-    pairs = mesh.faces.cells[(mesh.faces.cells[:, 1] >= 0) & below[mesh.faces.cells].all(axis=1)]
-    graph = coo_array((np.ones(len(pairs), np.int8), pairs.T), shape=(mesh.cell_count,) * 2)
-    pools = connected_components(graph, directed=False)[1]
-    reached: np.ndarray = below & np.isin(pools, pools[mesh.faces.cells[mesh.faces_along(boundary.nodes), 0]])
-    return reached

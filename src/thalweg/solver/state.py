@@ -10,6 +10,7 @@ import numpy as np
 
 from thalweg.solver.jit import Array
 
+# A cell's depth is its mean: the volume over the whole area.
 CELL = np.dtype([("depth", "f4"), ("ux", "f4"), ("uy", "f4"), ("eddy_viscosity", "f4")], align=True)
 CURRENT = np.dtype([("velocity", "f4"), ("discharge", "f4")], align=True)  # along the face's normal
 PEAK = np.dtype([("level", "f8"), ("time", "f4"), ("speed", "f4")], align=True)
@@ -61,7 +62,7 @@ _BATCH_FIELDS = (
     "skew_slope",  # the part of rise x nearness that is really along the face
     "drive",  # m/s2 from surface slope, advection and viscosity
     "inertia",  # 1/s
-    "depth",  # flow area over face length
+    *("depth", "wet_share", "radius"),  # flow area and top width over the face's length; hydraulic radius
     "resistance",  # 1/m: friction's deceleration over speed squared
     *("predicted", "mobility"),
 )
@@ -74,6 +75,7 @@ class Physics(NamedTuple):
     eddy_coefficient: float
     drying_depth: float
     max_step: float
+    inertial: bool  # or else the diffusion wave
 
 
 class Flow(NamedTuple):
@@ -96,6 +98,8 @@ class Scratch(NamedTuple):
     budgets: Array  # BUDGET
     change: Array  # m: the step's unknown
     linearised_at: Array  # m: `change` when the storage was last linearised
+    emptying: Array  # m: the change that would leave the cell dry
+    new_depth: Array
     active: Array  # room for the list of cells whose volume can change
 
 

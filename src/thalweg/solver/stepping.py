@@ -53,7 +53,7 @@ def advance(model: Model, share: Share, team: Team, until: float, attempts: int)
         matrix = Matrix(inner.links, seam.links)
         allowed = _LEVEL_ERROR * max(min(mean_depth, 1.0), 5 * physics.drying_depth)
         converged = levels.solve(grid, flow, scratch, system, share, matrix, team, active, step, allowed)
-        error = levels.surprise(flow, scratch, team, active, step) * step / (step + last_step) / allowed
+        error = levels.surprise(grid, flow, scratch, team, active, step) * step / (step + last_step) / allowed
         if not (converged and error < _REJECTED_ERROR):
             wanted = 0.4 * step
             continue
@@ -98,7 +98,7 @@ def _assemble(model: Model, share: Share, team: Team, time: float, step: float) 
     if team.rank == 0:
         transport.exchange_momentum(grid, flow, scratch.forces, seam)
         edges.drag_on_walls(outline.walls, flow, scratch.forces)
-        edges.admit_momentum(outline, flow, scratch.forces, time, step)
+        edges.admit_momentum(outline, grid, flow, scratch.forces, time, step)
         edges.predict(outline, grid, physics, flow, scratch.forces, system, time, step)
         momentum.predict(grid, physics, flow, scratch.forces, system, seam, share.batch[0], step)
         for link in seam.links:
@@ -117,7 +117,7 @@ def _move_water(
     wait(team)
     if team.rank == 0:
         volumes.move_water(grid, flow, scratch, seam, step)
-        edges.move_water(outline.edges, flow, scratch)
+        edges.move_water(outline.edges, scratch)
     wait(team)
     for _pass in range(_MAX_WITHHOLDING_PASSES):
         if not volumes.any_overdrawn(grid, flow, scratch.budgets, team, active, step):

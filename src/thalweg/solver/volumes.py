@@ -60,8 +60,8 @@ def move_water(grid: Grid, flow: Flow, scratch: Scratch, openings: Openings, ste
         discharge = (opening.carried + link.forward * left_change - link.backward * right_change) * per_step
         current.velocity, current.discharge = velocity, discharge
 
-        in_left = velocity_within(velocity, opening.depth, flow.cells[left].depth + left_change)
-        in_right = velocity_within(velocity, opening.depth, flow.cells[right].depth + right_change)
+        in_left = velocity_within(velocity, opening.depth, scratch.new_depth[left])
+        in_right = velocity_within(velocity, opening.depth, scratch.new_depth[right])
         deliver(budgets[left], discharge, in_left * face.length, face.left_x, face.left_y)
         deliver(budgets[right], -discharge, -in_right * face.length, face.right_x, face.right_y)
 
@@ -114,11 +114,11 @@ def update_cells(
         state, budget, force = flow.cells[cell], scratch.budgets[cell], scratch.forces[cell]
         volume = max(flow.volume[cell] + step * budget.net_inflow, 0.0)  # only rounding is cut off here
         level, depth = level_at(grid, cell, volume), single(volume) * grid.inverse_area[cell]
-        solved = max(scratch.change[cell], -state.depth)
+        solved = max(scratch.change[cell], scratch.emptying[cell])
         flow.trend[cell] = (solved - flow.lag[cell]) * per_step
         flow.lag[cell] = solved + single(flow.level[cell] - level)
         flow.volume[cell], flow.level[cell], state.depth = volume, level, depth
-        depths += depth
+        depths += single(level - grid.bed[cell])
         if level - grid.bed[cell] <= physics.drying_depth:
             state.ux = state.uy = state.eddy_viscosity = single(0)
             continue
@@ -143,7 +143,7 @@ def update_cells(
     return Pace(
         _ratio(team, depths, single(len(active))),
         math.sqrt(_ratio(team, rates, exchanged)),
-        _ratio(team, held_back, acting),
+        _ratio(team, held_back, acting) if physics.inertial else 0.0,
     )
 
 
