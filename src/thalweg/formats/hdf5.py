@@ -1,4 +1,4 @@
-"""Creating HDF5 files so that a full disk is an error, not a crash."""
+"""HDF5 files: creating one so that a full disk is an error and no crash, and vetting one to be read."""
 
 import os
 from contextlib import suppress
@@ -31,3 +31,19 @@ def abandon(file: Any) -> None:
     """Closing a file that met a full disk fails again, and the first error says more."""
     with suppress(OSError, RuntimeError):
         file.close()
+
+
+def kept_elsewhere(file: Any) -> str | None:
+    """HDF5 can fetch data from other files, which whoever opens this one may have no right to read."""
+
+    def if_elsewhere(name: bytes, link: Any) -> bytes | None:
+        if link.type != h5py.h5l.TYPE_HARD:
+            return name
+        item = h5py.h5o.open(file.id, name)
+        if not isinstance(item, h5py.h5d.DatasetID):
+            return None
+        storage = item.get_create_plist()
+        return name if storage.get_layout() == h5py.h5d.VIRTUAL or storage.get_external_count() else None
+
+    name = file.id.links.visit(if_elsewhere, info=True)
+    return name.decode(errors="replace") if name else None

@@ -1,0 +1,214 @@
+"""The mesh in a HEC-RAS geometry or plan HDF: all its 2D areas as one, without their ghost cells."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thalweg.errors import FormatError, UnsupportedFeatureError
+from thalweg.formats.ras import layout
+from thalweg.formats.ras.units import crs_doubts, units_of
+from thalweg.model import Mesh, Subgrid, Tables
+from thalweg.model.arrays import Floats, Indices
+from thalweg.model.polygons import edge_keys
+from thalweg.units import UnitSystem
+
+
+class Extent(NamedTuple):
+    """HEC-RAS's cell `i` of an area is the mesh's `cell_offset + i`, and likewise its face points."""
+
+    name: str
+    cell_offset: int
+    cell_count: int  # real cells; the ghosts follow them in the file
+    node_offset: int
+
+    @property
+    def cells(self) -> slice:
+        return slice(self.cell_offset, self.cell_offset + self.cell_count)
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    name: str
+    cell_offset: int
+    cell_count: int
+    node_offset: int
+    faces: Indices  # for each of HEC-RAS's face numbers, its place in `Mesh.faces`
+    default_n: float
+
+
+@dataclass(frozen=True, eq=False)
+class BoundaryLine:
+    name: str
+    area: str
+    faces: Indices  # in `Mesh.faces`, in order along the line; none if the line is internal
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    mesh: Mesh
+    areas: tuple[Area, ...]
+    face_n: Floats  # for each of `Mesh.faces`, at its sill
+    bc_lines: tuple[BoundaryLine, ...]  # 5.0.0 stores none
+    units: UnitSystem
+    warnings: tuple[str, ...]  # conflicts between unit labels
+
+
+def read_geometry(path: Path | str) -> Geometry:
+    """From a geometry HDF, or from the copy that a plan HDF holds."""
+    path = Path(path)
+    with layout.reading(path) as file:
+        extents = extents_of(file, path)
+        units, conflicts = units_of(file, path)
+        mesh = read_mesh(file, path, extents, units)
+        faces = face_places(file, path, extents, mesh)
+        subgrid, face_n = read_subgrid(file, path, extents, faces, units)
+        areas = tuple(
+            Area(*extent, places, default_n)
+            for extent, places, default_n in zip(extents, faces, _default_n(file), strict=True)
+        )
+        warnings = conflicts + crs_doubts(mesh.crs, units)
+        return Geometry(
+            replace(mesh, subgrid=subgrid), areas, face_n, _bc_lines(file, areas), units, warnings
+        )
+
+
+def extents_of(file: Any, path: Path) -> tuple[Extent, ...]:
+    names = layout.area_names(file)
+    if not names:
+        if "Geometry/Cross Sections" in file:
+            raise UnsupportedFeatureError(
+                f"{path}: this is a 1D-only model, of reaches and cross sections with no 2D flow area; "
+                "Thalweg reads 2D models"
+            )
+        raise FormatError("the file holds no 2D flow area, and so no mesh", path)
+    extents, cells, nodes = [], 0, 0
+    for name in names:
+        group = file[layout.AREAS].get(name, {})
+        if "Cells FacePoint Indexes" not in group:
+            raise FormatError(f"2D flow area {name} has no mesh; generate it in HEC-RAS", path)
+        if "Cells Minimum Elevation" not in group or "Faces Area Elevation Values" not in group:
+            cause = f"2D flow area {name} has no elevations; compute its property tables in HEC-RAS"
+            raise FormatError(cause, path)
+        is_real = group["Cells Face and Orientation Info"][:][:, 1] >= 3
+        count = int(is_real.sum())
+        if not (count and is_real[:count].all()):
+            raise FormatError(f"cell {is_real.argmin()} of 2D flow area {name} has under three faces", path)
+        extents.append(Extent(name, cells, count, nodes))
+        cells, nodes = cells + count, nodes + len(group["FacePoints Coordinate"])
+    return tuple(extents)
+
+
+def read_mesh(file: Any, path: Path, extents: tuple[Extent, ...], units: UnitSystem) -> Mesh:
+    """Without its subgrid tables, which are most of the bytes."""
+    groups, size = [file[layout.AREAS][each.name] for each in extents], units.size("length")
+    polygons = [group["Cells FacePoint Indexes"] for group in groups]
+    cells = np.full((extents[-1].cells.stop, max(each.shape[1] for each in polygons)), -1, np.int32)
+    bed, areas = np.empty((2, len(cells)))
+    nodes = [group["FacePoints Coordinate"][:] for group in groups]
+    for extent, group, stored, points in zip(extents, groups, polygons, nodes, strict=True):
+        corners = stored[: extent.cell_count]
+        if corners[:, :3].min() < 0 or corners.max() >= len(points) or not np.isfinite(points).all():
+            raise FormatError(f"the cells of 2D flow area {extent.name} don't match its face points", path)
+        cells[extent.cells, : corners.shape[1]] = np.where(corners < 0, -1, corners + extent.node_offset)
+        bed[extent.cells] = lowest = group["Cells Minimum Elevation"][: extent.cell_count]
+        areas[extent.cells] = group["Cells Surface Area"][: extent.cell_count]
+        if (unset := ~(np.abs(lowest) < 1e30) | (lowest == -9999)).any():
+            cause = f"cell {unset.argmax()} of 2D flow area {extent.name} has no elevation; is it off the terrain?"
+            raise FormatError(cause, path)
+    return Mesh(
+        nodes=np.concatenate(nodes, dtype=float) * size,
+        cells=cells,
+        bed=bed * size,
+        unit=units.unit("length"),
+        crs=layout.attribute(file, "/", "Projection") or None,
+        cell_ids=np.concatenate([np.arange(each.cell_count) for each in extents]),
+        stated_areas=areas * size**2,
+    )
+
+
+def face_places(file: Any, path: Path, extents: tuple[Extent, ...], mesh: Mesh) -> list[Indices]:
+    """For each area, where HEC-RAS's faces are in `Mesh.faces`."""
+    ends = [
+        file[layout.AREAS][each.name]["Faces FacePoint Indexes"][:] + each.node_offset for each in extents
+    ]
+    keys = edge_keys(*np.concatenate(ends).T)
+    order = np.argsort(keys)
+    if not np.array_equal(keys[order], edge_keys(*mesh.faces.nodes.T)):
+        raise FormatError(
+            "the mesh's faces are not the sides of its cells; generate it again in HEC-RAS", path
+        )
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return np.split(places, np.cumsum([len(each) for each in ends[:-1]], dtype=int))
+
+
+def read_subgrid(
+    file: Any, path: Path, extents: tuple[Extent, ...], faces: list[Indices], units: UnitSystem
+) -> tuple[Subgrid, Floats]:
+    """The tables, and the n at each face's sill."""
+    groups, size = [file[layout.AREAS][each.name] for each in extents], units.size("length")
+    order = np.argsort(np.concatenate(faces))
+    counts = [each.cell_count for each in extents]
+    volumes = _tables(path, groups, "Cells Volume Elevation", counts, slice(None))
+    sections = _tables(path, groups, "Faces Area Elevation", [len(each) for each in faces], order)
+    at_sills = sections.rows[sections.starts[:-1], 3]
+    of_rows = np.repeat(at_sills, np.diff(sections.starts))
+    sections.rows[:, 3] = np.divide(
+        sections.rows[:, 3], of_rows, out=np.ones_like(of_rows), where=of_rows > 0
+    )
+    volumes.rows[:] *= size, size**3
+    sections.rows[:, :3] *= size, size**2, size
+    centres = [group["Cells Center Coordinate"][:count] for group, count in zip(groups, counts, strict=True)]
+    lengths = [group["Faces NormalUnitVector and Length"][:][:, 2] for group in groups]
+    subgrid = Subgrid(
+        np.concatenate(centres, dtype=float) * size,
+        volumes,
+        sections,
+        np.concatenate(lengths, dtype=float)[order] * size,
+    )
+    return subgrid, _as_typed(at_sills)
+
+
+def _tables(path: Path, groups: list[Any], name: str, counts: list[int], order: Indices | slice) -> Tables:
+    """The first `counts` tables of each area, put in `order`."""
+    spans, values, offset = [], [], 0
+    for group, count in zip(groups, counts, strict=True):
+        span, rows = group[f"{name} Info"][:count].astype(np.int64), group[f"{name} Values"][:]
+        if (span < [0, 1]).any() or span.sum(axis=1).max() > len(rows) or span[:, 1].sum() > len(rows):
+            raise FormatError(f"{group.name}/{name} lacks a table; compute them again in HEC-RAS", path)
+        spans.append(span + np.array([offset, 0]))
+        values.append(rows)
+        offset += len(rows)
+    first, sizes = np.concatenate(spans)[order].T
+    starts = np.append(0, np.cumsum(sizes))
+    rows = np.concatenate(values)[np.repeat(first - starts[:-1], sizes) + np.arange(starts[-1])]
+    if not (np.abs(rows) < 1e30).all():
+        raise FormatError(f"the {name} tables hold unset values; compute them again in HEC-RAS", path)
+    return Tables(starts, rows.astype(float))
+
+
+def _as_typed(manning_n: Floats) -> Floats:
+    """Single precision makes 0.0599999987 of 0.06."""
+    return np.round(manning_n.astype(float), 7)
+
+
+def _default_n(file: Any) -> list[float]:
+    areas = file[layout.AREAS]
+    stored = areas["Attributes"]["Mann"] if "Attributes" in areas else areas["Manning's n"][:]
+    return [float(each) for each in _as_typed(np.ravel(stored))]
+
+
+def _bc_lines(file: Any, areas: tuple[Area, ...]) -> tuple[BoundaryLine, ...]:
+    group = file.get(layout.BC_LINES, {})
+    if "Attributes" not in group:
+        return ()
+    external = group["External Faces"][:] if "External Faces" in group else None
+    by_name, lines = {area.name: area for area in areas}, []
+    for number, row in enumerate(group["Attributes"][:]):
+        area, faces = layout.text(row["SA-2D"]), np.empty(0, int)
+        if external is not None and area in by_name:
+            faces = by_name[area].faces[external["Face Index"][external["BC Line ID"] == number]]
+        lines.append(BoundaryLine(layout.text(row["Name"]), area, faces))
+    return tuple(lines)

@@ -1,0 +1,61 @@
+"""Where things are in HEC-RAS's HDF files, and how to open one. The layout decides, never the version."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import FormatError
+from thalweg.formats.paths import is_file
+
+AREAS = "Geometry/2D Flow Areas"
+BC_LINES = "Geometry/Boundary Condition Lines"
+BOUNDARY_CONDITIONS = "Event Conditions/Unsteady/Boundary Conditions"
+PLAN_INFORMATION = "Plan Data/Plan Information"
+PLAN_PARAMETERS = "Plan Data/Plan Parameters"
+RUN_SUMMARY = "Results/Unsteady/Summary"
+MESSAGES = "Results/Summary/Compute Messages (text)"
+_BASE_OUTPUT = "Results/Unsteady/Output/Output Blocks/Base Output"
+TIME_SERIES = f"{_BASE_OUTPUT}/Unsteady Time Series"
+AREA_SERIES = f"{TIME_SERIES}/2D Flow Areas"
+AREA_SUMMARIES = f"{_BASE_OUTPUT}/Summary Output/2D Flow Areas"
+
+
+@contextmanager
+def reading(path: Path, *, vetted: bool = False) -> Iterator[Any]:
+    """The open file. One that leads to other files is refused, unless it has been `vetted` before."""
+    import h5py  # slow to import
+
+    from thalweg.formats.hdf5 import kept_elsewhere
+
+    if not is_file(path):
+        raise FormatError("there is no such file", path)
+    try:
+        with h5py.File(path, "r") as file:
+            if not vetted and (name := kept_elsewhere(file)):
+                raise FormatError(f"{name} is kept in another file, which Thalweg does not follow", path)
+            yield file
+    except (OSError, RuntimeError, LookupError, ValueError, TypeError) as error:
+        cause = f"this is not a HEC-RAS HDF file, or it is damaged or still being written ({error})"
+        raise FormatError(cause, path) from error
+
+
+def text(value: Any) -> str:
+    """A stored string, without its padding."""
+    if isinstance(value, np.ndarray):
+        value = value.flat[0] if value.size else ""
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip("\0 \r\n")
+
+
+def attribute(file: Any, place: str, name: str) -> str:
+    """An attribute as text; empty if it or its place is absent."""
+    return text(file[place].attrs.get(name, "")) if place in file else ""
+
+
+def area_names(file: Any) -> list[str]:
+    """The 2D areas, in HEC-RAS's order."""
+    if f"{AREAS}/Attributes" in file:
+        return [text(name) for name in file[f"{AREAS}/Attributes"]["Name"]]
+    return [text(name) for name in file.get(f"{AREAS}/Names", ())]

@@ -1,0 +1,69 @@
+"""The units of a HEC-RAS file. No one label can be trusted, so what the run itself wrote comes first."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import FormatError
+from thalweg.formats.ras import layout
+from thalweg.units import UnitSystem
+
+_LABELS = {
+    UnitSystem.SI: re.compile(r"^(si units|m|meters)$|m\^3", re.IGNORECASE),
+    UnitSystem.US: re.compile(r"^(us customary|english units|ft|feet)$|acre.f", re.IGNORECASE),
+}
+_NAMES = {UnitSystem.SI: "metres", UnitSystem.US: "feet"}
+_LAST_UNIT = re.compile(r'UNIT\[\s*"[^"]*"\s*,\s*([\d.]+)')
+
+
+def units_of(file: Any, path: Path) -> tuple[UnitSystem, tuple[str, ...]]:
+    """The system, and any conflict in words."""
+    evidence = dict(_evidence(file))
+    if not evidence:
+        raise FormatError("nothing in the file says whether it is in metres or feet", path)
+    source, units = next(iter(evidence.items()))
+    others = [(label, said) for label, said in evidence.items() if said is not units]
+    if not others:
+        return units, ()
+    labels = " and ".join(label for label, _ in others)
+    return units, (
+        f"The unit labels of {path.name} conflict. It is read in {_NAMES[units]}, going by {source}, "
+        f"against {_NAMES[others[0][1]]} in {labels}.",
+    )
+
+
+def crs_doubts(crs: str | None, units: UnitSystem) -> tuple[str, ...]:
+    """HEC-RAS computes with coordinates in the model's unit, whatever its projection says."""
+    sizes = _LAST_UNIT.findall(crs) if crs and crs.startswith("PROJCS") else []
+    if not sizes or abs(float(sizes[-1]) / units.size("length") - 1) < 1e-3:
+        return ()
+    return (
+        f"The projection's unit is not the model's; coordinates are read in {_NAMES[units]}, as HEC-RAS does.",
+    )
+
+
+def _evidence(file: Any) -> Iterator[tuple[str, UnitSystem]]:
+    """Strongest first. `SI Units` on the geometry and the tables' labels are often wrong, and no evidence."""
+    labels = []
+    for area in layout.area_names(file)[:1]:
+        levels = f"{layout.AREA_SERIES}/{area}/Water Surface"
+        labels += [
+            ("the run's volume accounting", f"{layout.AREA_SUMMARIES}/{area}", "Vol Accounting"),
+            ("the run's water surface", levels, "Units"),
+            ("the run's water surface", levels, "WSEL"),
+        ]
+    for source, place, name in labels:
+        yield from _meaning(source, layout.attribute(file, place, name))
+    if layout.PLAN_PARAMETERS in file:
+        gravity = float(np.ravel(file[layout.PLAN_PARAMETERS].attrs.get("Gravity", 0))[0])
+        for units in UnitSystem:
+            if abs(gravity * units.size("length") - 9.8) < 0.1:
+                yield "the run's gravity", units
+    yield from _meaning("the file's Units System", layout.attribute(file, "/", "Units System"))
+
+
+def _meaning(source: str, label: str) -> list[tuple[str, UnitSystem]]:
+    return [(source, units) for units, pattern in _LABELS.items() if pattern.search(label)]
