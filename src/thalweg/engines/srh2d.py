@@ -2,16 +2,16 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
 from thalweg.engines import Cost, Finished, Launcher, Progress
+from thalweg.engines.outside import judging, remove_links_out
 from thalweg.engines.srh2d_outputs import Outputs, says_success
 from thalweg.errors import (
     ConfigError,
-    FormatError,
     LaunchError,
     SolverError,
     UnsupportedFeatureError,
@@ -87,7 +87,7 @@ def simulate(
         try:
             return launch(program, *arguments[program], folder=folder, watch=watch)
         finally:
-            outputs.remove_links_out()
+            remove_links_out(outputs.folder)
 
     def watch_solver() -> None:
         if version := outputs.version():  # so that a wrong one does not first run for hours
@@ -121,7 +121,10 @@ def simulate(
 
 def _deck(case: Case) -> Deck:
     if not case.source or case.source.format != FORMAT:
-        raise ConfigError("the srh2d engine runs SRH-2D projects; write this case as one first")
+        raise ConfigError(
+            "the srh2d engine runs SRH-2D projects; write this case as one first. "
+            "A HEC-RAS model runs on the hecras or embedded engine, or here after convert_ras_to_srh"
+        )
     return read_deck(case.source.path)
 
 
@@ -146,20 +149,11 @@ def _check_version(found: str | None, pinned: str | None) -> None:
         )
 
 
-@contextmanager
-def _judging(program: str, finished: Finished, outputs: Outputs) -> Iterator[None]:
-    """Fail for a bad exit status or for a fault found in the block, with the program's own last words."""
-    try:
-        if finished.status:
-            raise SolverError(f"it exited with status {finished.status}")
-        yield
-    except (SolverError, FormatError) as error:
-        logs = {
+def _judging(program: str, finished: Finished, outputs: Outputs) -> AbstractContextManager[None]:
+    def logs() -> dict[str, Sequence[str]]:
+        return {
             "Its DIA file ends": outputs.text("_DIA.dat").splitlines(),
             "Its output ends": finished.output or outputs.text("_OUT.dat").splitlines(),
         }
-        message = f"{program} failed: {error}."
-        for title, log in logs.items():
-            if lines := [" ".join(line.split())[:200] for line in log if line.strip()][-4:]:
-                message += f" {title}: {' | '.join(lines)}"
-        raise SolverError(message) from error
+
+    return judging(program, finished, logs)

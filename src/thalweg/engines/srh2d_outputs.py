@@ -1,21 +1,18 @@
 """What a run of SRH-2D leaves in its folder, and whether that amounts to a result."""
 
 import math
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from thalweg.engines.outside import volume_warnings
 from thalweg.errors import SolverError
 from thalweg.formats import srh
 from thalweg.formats.paths import is_file, locate
 from thalweg.model import Case, RunRecord, Solution
 from thalweg.units import HOUR
-
-# In % of the water that came in. SRH-2D's sound runs show 0.02 to 0.6.
-DOUBTFUL_VOLUME_ERROR, MAX_VOLUME_ERROR = 1.0, 10.0
 
 _END_BYTES = 32_768  # what matters in a log is at one end or the other
 _SETTLED = 1e-3  # net flow over inflow
@@ -73,12 +70,6 @@ class Outputs:
                     rows.append(Row(int(step), float(hours) * HOUR, float(imbalance)))
         return rows
 
-    def remove_links_out(self) -> None:
-        """Whoever reads the folder next is not confined, and must not be led out of it."""
-        for path in list(self.folder.rglob("*")):
-            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(self.folder.resolve()):
-                path.unlink()
-
     def solution(self) -> Solution:
         """The result, if the log vouches for it and it is this case's from start to end."""
         name, settings = self._case.name, self._case.settings
@@ -108,14 +99,11 @@ class Outputs:
         error = math.inf  # Fortran prints stars for a number too large for its column
         with suppress(ValueError):
             error = abs(float(found[1]))
-        if not error <= MAX_VOLUME_ERROR:
-            raise SolverError(f"it lost track of {found[1]}% of its water; try a shorter time step")
-        doubt = f"SRH-2D lost track of {error:g}% of its water; a shorter time step may help."
+        warnings = volume_warnings("SRH-2D", error)
         settings, rows = self._case.settings, self.history()
         duration = float(solution.times[-1] - settings.start_time)
         late = [row for row in rows[:-1] if row.time >= settings.end_time - duration / 10] or rows[-2:-1]
         settled = bool(late) and all(abs(row.imbalance) < _SETTLED for row in (*late, rows[-1]))
-        warnings = (doubt,) if error > DOUBTFUL_VOLUME_ERROR else ()
         return RunRecord(round(duration / self._step), seconds, error, settled, warnings)
 
     def _results(self) -> Iterator[Path]:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -70,34 +70,42 @@ def launch(
     folder: Path,
     watch: Callable[[], None] | None = None,
     access: Access | None = None,
-    verbatim: bool = False,
+    whole_paths: bool = False,
+    libraries: bool = False,
     confined: confinement.Confinement | None = None,
 ) -> Finished:
     """Run one of the plan's commands to its end, in `folder`.
 
     `watch` is called ten times a second and must call `context.report`; if it raises, the program is ended.
-    `access` replaces the default, which is to write in `folder` alone. With `verbatim`, Windows gets the
-    arguments as they are, for a program that has its own rules of quoting. `confined` is for a caller
-    that has already found out what this machine offers.
+    `access` replaces the default, which is to write in `folder` alone. With `whole_paths`, an argument that
+    names a file in `folder` becomes its whole path, which no plan can know, and on Windows is quoted even
+    without a space. With `libraries`, Linux looks for libraries in the program's `needs`. `confined` is for
+    a caller that has already found out what this machine offers.
     """
     allowed = _allowed(context, program, arguments)
     watch = watch or (lambda: context.report(None, f"running {program}"))
     access = access or Access(writable=(folder,))
     access = replace(access, readable=(*access.readable, allowed.path, *allowed.needs))
     confined = confined or confinement.find_confinement()
-    command: str | list[str] = confined.wrap([str(allowed.path), *arguments], folder, access)
+    files = {
+        each: str(folder.absolute() / each) for each in arguments if whole_paths and (folder / each).is_file()
+    }
+    words = [str(allowed.path), *(files.get(each, each) for each in arguments)]
+    command: str | list[str] = confined.wrap(words, folder, access)
     environment = child_environment()
     if sys.platform == "win32":  # which looks for libraries along PATH
         environment["PATH"] = os.pathsep.join([*map(str, allowed.needs), environment.get("PATH", "")])
-        if verbatim:
-            command = " ".join([f'"{allowed.path}"', *arguments])
+        if whole_paths:
+            command = quoted_line(words)
+    elif libraries:
+        environment["LD_LIBRARY_PATH"] = os.pathsep.join(map(str, allowed.needs))
 
     record: dict[str, object] = {"program": program, "path": str(allowed.path), "arguments": list(arguments)}
     record["sha256"] = sha256_of(allowed.path)
     context.facts["confinement"] = confined.name
     context.facts.setdefault("programs", []).append(record)
     how = f"unconfined, since {confined.why_not}" if confined.why_not else f"under {confined.name}"
-    context.log(f"Starting {' '.join([str(allowed.path), *arguments])} ({how})")
+    context.log(f"Starting {' '.join(words)} ({how})")
     finished = _run(command, folder, environment, watch, _Output(context.log))
     record["exit_status"] = finished.status
 
@@ -108,6 +116,11 @@ def launch(
             f"{allowed.path} could not be started: {finished.output[0]}{hint if confined.bubblewrap else ''}"
         )
     return finished
+
+
+def quoted_line(words: Sequence[str]) -> str:
+    """A Windows command line with all but the options in quotes. No file's name there can hold a quote."""
+    return " ".join(word if word.startswith("-") else f'"{word}"' for word in words)
 
 
 def _allowed(context: Context, name: str, arguments: tuple[str, ...]) -> Program:

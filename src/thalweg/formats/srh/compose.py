@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from thalweg.errors import UnsupportedFeatureError, listing
+from thalweg.formats.copying import Contents
 from thalweg.formats.srh.deck import START_WORDS, UNIT_WORDS
-from thalweg.formats.srh.patch import Contents
 from thalweg.formats.srh.spelling import number, spell
 from thalweg.model import Case, Settings
 from thalweg.model.arrays import Indices

@@ -1,8 +1,9 @@
 """A copy of a project in which only the bytes of the changed values differ."""
 
 from itertools import count
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import PurePosixPath, PureWindowsPath
 
+from thalweg.formats.copying import Contents
 from thalweg.formats.paths import is_file
 from thalweg.formats.srh.boundaries import entries_by_string
 from thalweg.formats.srh.deck import START_WORDS, UNIT_SYSTEMS, UNIT_WORDS, BoundaryEntry, Deck
@@ -13,7 +14,6 @@ from thalweg.model import Case, Condition
 from thalweg.units import HOUR, UnitSystem
 
 # Each file's name in the new project, and its bytes or the file to copy. The control file comes last.
-Contents = dict[str, bytes | Path]
 
 
 def patched(original: Project, case: Case) -> Contents:

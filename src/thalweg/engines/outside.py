@@ -1,0 +1,44 @@
+"""What the engines that start a vendor's programs share."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from thalweg.engines import Finished
+from thalweg.errors import FormatError, SolverError
+
+# In % of the water that came in. SRH-2D's sound runs show 0.02 to 0.6, and HEC-RAS's far less.
+DOUBTFUL_VOLUME_ERROR, MAX_VOLUME_ERROR = 1.0, 10.0
+
+
+def volume_warnings(solver: str, error: float) -> tuple[str, ...]:
+    """A warning if the volume error is doubtful. A worse one fails the run."""
+    if not error <= MAX_VOLUME_ERROR:
+        raise SolverError(f"it lost track of {error:g}% of its water; try a shorter time step")
+    doubt = f"{solver} lost track of {error:g}% of its water; a shorter time step may help."
+    return (doubt,) if error > DOUBTFUL_VOLUME_ERROR else ()
+
+
+def remove_links_out(folder: Path) -> None:
+    """Whoever reads the folder next is not confined, and must not be led out of it."""
+    for path in list(folder.rglob("*")):
+        if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
+            path.unlink()
+
+
+@contextmanager
+def judging(
+    program: str, finished: Finished, logs: Callable[[], Mapping[str, Sequence[str]]]
+) -> Iterator[None]:
+    """Fail for a bad exit status or for a fault found in the block, with the end of each titled log."""
+    try:
+        if finished.status:
+            raise SolverError(f"it exited with status {finished.status}")
+        yield
+    except (SolverError, FormatError) as error:
+        message = f"{program} failed: {error}."
+        for title, log in logs().items():
+            if lines := [" ".join(line.split())[:200] for line in log if line.strip()][-4:]:
+                message += f" {title}: {' | '.join(lines)}"
+        raise SolverError(message) from error
