@@ -15,7 +15,7 @@ DOUBTFUL_VOLUME_ERROR, MAX_VOLUME_ERROR = 1.0, 10.0
 def volume_warnings(solver: str, error: float) -> tuple[str, ...]:
     """A warning if the volume error is doubtful. A worse one fails the run."""
     if not error <= MAX_VOLUME_ERROR:
-        raise SolverError(f"it lost track of {error:g}% of its water; try a shorter time step")
+        raise SolverError(f"it lost track of {error:.2f}% of its water; try a shorter time step")
     doubt = f"{solver} lost track of {error:g}% of its water; a shorter time step may help."
     return (doubt,) if error > DOUBTFUL_VOLUME_ERROR else ()
 
