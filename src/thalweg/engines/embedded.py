@@ -29,6 +29,7 @@ from thalweg.model import (
     RunRecord,
     Solution,
 )
+from thalweg.model.arrays import Floats
 from thalweg.units import HOUR
 
 if TYPE_CHECKING:
@@ -125,18 +126,19 @@ class _Run:
         compiling = Progress("compiling", 0.0, case.settings.start_time)
         self._simulation = Simulation(case, threads, lambda: report(compiling))
         self._equilibrium = Equilibrium(self._simulation)
+        self._face_flows = _face_flow_reader(self._simulation) if case.mesh.subgrid else lambda: None
         self._checkpoints = Checkpoints(checkpoints, case, ENGINE) if checkpoints else None
 
     def write(self, writer: ugrid.UgridWriter) -> None:
         simulation, stored = self._simulation, self._resume(writer)
         for output_time in self._case.settings.output_times[stored:]:
             at_rest = self._solve_until(output_time)
-            frame = simulation.frame()
-            writer.append(simulation.time, frame)
+            frame, face_flows = simulation.frame(), self._face_flows()
+            writer.append(simulation.time, frame, face_flows)
             if at_rest:
                 break
             if self._checkpoints:
-                self._checkpoints.add_frame(simulation.time, frame)
+                self._checkpoints.add_frame(simulation.time, frame, face_flows)
         error = simulation.volume_error
         if not error < MAX_VOLUME_ERROR:
             raise SolverError(f"The run lost track of {error:.3g}% of its water.")
@@ -153,8 +155,8 @@ class _Run:
             array[...] = saved[name]
         self._equilibrium.restore(saved)
         self._solve_time = float(saved["solve_time"])
-        for when, frame in self._checkpoints.frames():
-            writer.append(when, frame)
+        for stored in self._checkpoints.frames():
+            writer.append(*stored)
         return int(saved["frames"])
 
     def _solve_until(self, output_time: float) -> bool:
@@ -174,6 +176,25 @@ class _Run:
             if at_rest:
                 return True
         return False
+
+
+def _face_flow_reader(simulation: "Simulation") -> Callable[[], Floats]:
+    """The discharge through each of the mesh's faces, out of its first cell."""
+    from thalweg.solver.grid import build_grid
+    from thalweg.solver.outline import build_outline
+
+    case, state = simulation.case, simulation.state()
+    grid, numbering = build_grid(case.mesh)
+    open_faces, first = build_outline(case, numbering)[1], case.mesh.faces.cells[:, 0]
+    signs = np.where(numbering.mesh_cell[grid.joints["left"]] == first[numbering.mesh_face], 1, -1)
+
+    def read() -> Floats:
+        flows = np.zeros(len(first))
+        flows[numbering.mesh_face] = signs * state["currents"]["discharge"]
+        flows[open_faces] = state["edges"]["discharge"]
+        return flows
+
+    return read
 
 
 def _warnings(simulation: "Simulation", monitors: tuple[Monitor, ...]) -> Iterator[str]:

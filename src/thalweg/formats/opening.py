@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thalweg.errors import FormatError
-from thalweg.formats import srh
+from thalweg.formats import ras, srh
 from thalweg.formats.paths import is_file
 from thalweg.model import Case, Solution
 
@@ -40,11 +40,13 @@ def recall_case(path: Path, files: tuple[Path, ...]) -> Case:
 
 
 def open_solution(path: Path | str, case: Case | Path | str | None = None) -> Solution:
-    """Open Thalweg's own result (.nc) or one of SRH-2D's.
+    """Open Thalweg's own result (.nc), a HEC-RAS plan HDF, or one of SRH-2D's.
 
     SRH-2D's hold no mesh, so they take it from `case`, or else from the project beside them.
     """
     path = Path(path)
+    if ras.is_result_file(path):
+        return ras.read_solution(path)
     if holds_mesh(path):
         from thalweg.formats import ugrid  # h5py is slow to import
 
@@ -54,11 +56,14 @@ def open_solution(path: Path | str, case: Case | Path | str | None = None) -> So
 
 def holds_mesh(result: Path) -> bool:
     """Whether a result opens without its project."""
-    if result.suffix.lower() == ".nc":
+    if result.suffix.lower() == ".nc" or ras.is_result_file(result):
         return True
     if srh.is_result_file(result):
         return False
-    raise FormatError("a result is Thalweg's .nc file, or SRH-2D's .h5, _SRHC<i>.dat or _TSO.dat", result)
+    raise FormatError(
+        "a result is Thalweg's .nc file, HEC-RAS's .p##.hdf, or SRH-2D's .h5, _SRHC<i>.dat or _TSO.dat",
+        result,
+    )
 
 
 def case_beside(result: Path) -> Path:

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -18,14 +19,15 @@ import numpy as np
 from thalweg.errors import ConfigError, FormatError
 from thalweg.formats import hdf5
 from thalweg.formats.staging import StagedFile, writing_to
-from thalweg.model import VARIABLES, Frame, Mesh, Monitor, Peaks, RunRecord, Solution
+from thalweg.model import VARIABLES, Frame, Mesh, Monitor, Peaks, RunRecord, Solution, Subgrid, Tables
 from thalweg.model.arrays import Floats
 from thalweg.units import Dimension, UnitSystem, size_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # QGIS takes times as hours unless their unit names a date, so the model's clock gets a nominal one.
 _TIME_UNITS = "seconds since 2000-01-01 00:00:00"
+_SUBGRID = "subgrid"  # a group, so that viewers pass it by; all in SI
 _CRS = "projected_coordinate_system"  # the name under which QGIS looks for it
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."  # NetCDF-4's own marker
 _SERIES: dict[str, Dimension] = {**VARIABLES, "discharge": "discharge"}
@@ -63,9 +65,14 @@ class UgridWriter:
         engine: str,
         units: UnitSystem,
         manning_n: Floats | None = None,
+        started: datetime | None = None,
+        warnings: tuple[str, ...] = (),
     ) -> None:
         self._path, self._mesh, self._units, self._manning_n = Path(path), mesh, units, manning_n
         self._description = {"title": name, "source": engine, "unit_system": units.value}
+        self._started = started
+        if warnings:
+            self._description["warnings"] = json.dumps(warnings)
         # A call into HDF5 costs more than a small mesh's frame does, so those go in blocks.
         block = min(64, max(1, 16_384 // mesh.cell_count))
         self._block = np.empty((len(_FRAME), block, mesh.cell_count))
@@ -89,7 +96,10 @@ class UgridWriter:
             hdf5.abandon(self._file)
         self._staged.discard()
 
-    def append(self, time: float, frame: Frame) -> None:
+    def append(self, time: float, frame: Frame, face_flows: Floats | None = None) -> None:
+        if face_flows is not None:
+            with writing_to(self._path):
+                self._write_face_flows(face_flows)
         row = len(self._times) - self._written
         for block, (name, variable) in zip(self._block, _FRAME.items(), strict=True):
             np.divide(getattr(frame, name), self._units.size(variable.dimension), out=block[row])
@@ -123,6 +133,10 @@ class UgridWriter:
         if self._manning_n is not None:
             self._add_field("manning_n", _Variable("ratio", "Manning's n"), self._manning_n)
         self._growing = [_add_time(file, np.empty(0), maxshape=(None,))]
+        if self._started:
+            date = self._started.isoformat(" ", "seconds")
+            _describe(file, started=date)
+            _describe(file["time"], units=f"seconds since {date}", comment="Model time.")
         no_frames = np.empty((0, self._mesh.cell_count))
         layout = {"chunks": self._block.shape[1:], "maxshape": (None, self._mesh.cell_count)}
         self._growing += [self._add_field(name, of, no_frames, **layout) for name, of in _FRAME.items()]
@@ -144,6 +158,15 @@ class UgridWriter:
             dataset[start:] = values
         self._written = end
 
+    def _write_face_flows(self, flows: Floats) -> None:
+        group = self._file[_SUBGRID]
+        if "face_flow" not in group:
+            layout = {"chunks": (1, len(flows)), "maxshape": (None, len(flows))}
+            stored = _add_variable(group, "face_flow", ("/time", "side"), np.empty((0, len(flows))), **layout)
+            _describe(stored, units="m3/s")
+        group["face_flow"].resize(len(self._times) + 1, axis=0)
+        group["face_flow"][-1] = flows
+
     def _write_monitor(self, monitor: Monitor) -> None:
         group = self._file.create_group(f"{monitor.kind}_{monitor.id}", track_order=True)
         _add_time(group, monitor.times)
@@ -153,12 +176,7 @@ class UgridWriter:
 
 
 def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:
-    for name, size in {
-        "node": len(mesh.nodes),
-        "face": mesh.cell_count,
-        "corner": mesh.cells.shape[1],
-    }.items():
-        file.create_dataset(name, (size,), "f4").make_scale(f"{_BARE_DIMENSION}{size:10}")
+    _add_dimensions(file, node=len(mesh.nodes), face=mesh.cell_count, corner=mesh.cells.shape[1])
     _describe(
         _add_variable(file, "mesh", (), np.int32(0)),
         cf_role="mesh_topology",
@@ -184,6 +202,29 @@ def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:
         )
     if mesh.crs:
         _describe(_add_variable(file, _CRS, (), np.int32(0)), wkt=mesh.crs, crs_wkt=mesh.crs)
+    if mesh.stated_areas is not None:
+        stored = _add_variable(file, "cell_area", ("face",), mesh.stated_areas / units.size("area"))
+        _describe(stored, long_name="cell area", units=units.unit("area"), mesh="mesh", location="face")
+    if mesh.subgrid:
+        _write_subgrid(file.create_group(_SUBGRID, track_order=True), mesh.subgrid)
+
+
+def _write_subgrid(group: Any, subgrid: Subgrid) -> None:
+    _add_dimensions(group, side=len(subgrid.face_lengths), axis=2)
+    _add_variable(group, "centres", ("/face", "axis"), subgrid.centres)
+    _add_variable(group, "face_lengths", ("side",), subgrid.face_lengths)
+    for name, tables in {"volumes": subgrid.volumes, "sections": subgrid.sections}.items():
+        start, row, column = (f"{name}_{axis}" for axis in ("start", "row", "column"))
+        _add_dimensions(
+            group, **{start: len(tables.starts), row: len(tables.rows), column: tables.rows.shape[1]}
+        )
+        _add_variable(group, f"{name}_starts", (start,), tables.starts)
+        _add_variable(group, name, (row, column), tables.rows)
+
+
+def _add_dimensions(group: Any, **sizes: int) -> None:
+    for name, size in sizes.items():
+        group.create_dataset(name, (size,), "f4").make_scale(f"{_BARE_DIMENSION}{size:10}")
 
 
 def _add_variable(
@@ -222,9 +263,12 @@ def write_ugrid(solution: Solution, path: Path | str) -> None:
         engine=solution.engine,
         units=solution.units,
         manning_n=solution.manning_n,
+        started=solution.started,
+        warnings=solution.warnings,
     ) as writer:
         for index, time in enumerate(solution.times):
-            writer.append(time, solution.frame(index))
+            flows = solution.read_face_flows(index) if solution.read_face_flows else None
+            writer.append(time, solution.frame(index), flows)
         writer.finish(solution.peaks if solution.read_peaks else None, solution.monitors, solution.run)
 
 
@@ -232,7 +276,7 @@ def read_solution(path: Path | str) -> Solution:
     """Open a result file. Frames and peaks are read when they are asked for."""
     path = Path(path).absolute()
     with _reading(path) as file:
-        if name := file.visititems_links(partial(_if_elsewhere, file)):
+        if name := hdf5.kept_elsewhere(file):
             raise FormatError(f"{name} is kept in another file, as nothing in a Thalweg result is", path)
         units = UnitSystem(_text(file, "unit_system"))
         return Solution(
@@ -248,9 +292,12 @@ def read_solution(path: Path | str) -> Solution:
             monitors=tuple(
                 _read_monitor(name, item, units)
                 for name, item in file.items()
-                if isinstance(item, h5py.Group)
+                if isinstance(item, h5py.Group) and name != _SUBGRID
             ),
             run=_read_run(file) if "run_record" in file.attrs else None,
+            read_face_flows=partial(_read_face_flows, path) if f"{_SUBGRID}/face_flow" in file else None,
+            started=datetime.fromisoformat(_text(file, "started")) if "started" in file.attrs else None,
+            warnings=tuple(json.loads(_text(file, "warnings"))) if "warnings" in file.attrs else (),
         )
 
 
@@ -271,14 +318,6 @@ def _reading(path: Path) -> Iterator[Any]:
         raise FormatError(f"this is not a Thalweg result, or it is damaged ({error})", path) from error
 
 
-def _if_elsewhere(file: Any, name: str, link: object) -> str | None:
-    """HDF5 can fetch data from other files, which whoever opens this one may have no right to read."""
-    if not isinstance(link, h5py.HardLink):
-        return name
-    item = file[name]
-    return name if isinstance(item, h5py.Dataset) and (item.is_virtual or item.external) else None
-
-
 def _text(source: Any, key: str) -> str:
     return bytes(source.attrs[key]).decode()
 
@@ -292,7 +331,22 @@ def _read_mesh(file: Any, units: UnitSystem) -> Mesh:
         node_bed=file["node_bed"][:] * size if "node_bed" in file else None,
         unit=unit,
         crs=_text(file[_CRS], "wkt") if _CRS in file else None,
+        stated_areas=file["cell_area"][:] * units.size("area") if "cell_area" in file else None,
+        subgrid=_read_subgrid(file[_SUBGRID]) if _SUBGRID in file else None,
     )
+
+
+def _read_subgrid(group: Any) -> Subgrid:
+    volumes, sections = (
+        Tables(group[f"{name}_starts"][:], group[name][:]) for name in ("volumes", "sections")
+    )
+    return Subgrid(group["centres"][:], volumes, sections, group["face_lengths"][:])
+
+
+def _read_face_flows(path: Path, index: int) -> Floats:
+    with _reading(path) as file:
+        flows: Floats = file[_SUBGRID]["face_flow"][index]
+    return flows
 
 
 def _read_frame(path: Path, units: UnitSystem, index: int) -> Frame:

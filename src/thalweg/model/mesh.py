@@ -77,13 +77,7 @@ class Mesh:
         level = np.fmax(level, self.bed)
         if not self.subgrid:
             return self.areas * (level - self.bed), self.areas
-        starts, (levels, volumes) = self.subgrid.volumes.starts, self.subgrid.volumes.rows.T
-        below = np.add.reduceat(levels <= np.repeat(level, np.diff(starts)), starts[:-1], dtype=int)
-        row = starts[:-1] + below.clip(min=1) - 1
-        above = np.minimum(row + 1, starts[1:] - 1)
-        rise = np.where(above > row, levels[above] - levels[row], 1)
-        wet_area = np.where(above > row, (volumes[above] - volumes[row]) / rise, self.areas)
-        return volumes[row] + wet_area * (level - levels[row]), wet_area
+        return self.subgrid.volumes.at(level, self.areas)
 
     def faces_along(self, path: Indices) -> Indices:
         """The face between each node of `path` and the next; -1 where no face joins them."""

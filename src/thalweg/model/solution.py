@@ -1,7 +1,8 @@
 """Fields over time, whichever engine or file they came from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -127,6 +128,10 @@ class Solution:
     read_peaks: Callable[[], Peaks] | None = None  # where the engine tracked them at every step
     monitors: tuple[Monitor, ...] = ()
     run: RunRecord | None = None
+    # m3/s through each of `Mesh.faces`, out of its first cell. With subgrid tables, a frame doesn't tell.
+    read_face_flows: Callable[[int], Floats] | None = None
+    started: datetime | None = None  # the date at time 0, where the model has one
+    warnings: tuple[str, ...] = ()  # about the file and how it is read; the run's are in `run`
 
     def frame(self, index: int = -1) -> Frame:
         count = len(self.times)
@@ -140,14 +145,21 @@ class Solution:
             raise ConfigError(
                 f"there is no variable {variable!r}; choose from {listing(VARIABLES)}", VARIABLES
             )
+        frame = self.frame(index)
+        if self.mesh.subgrid and variable in ("froude", "shear"):
+            # These need the mean depth over the wet part of a cell, not that at its lowest point.
+            volume, wet_area = self.mesh.storage_at(frame.wse)
+            frame = replace(
+                frame, depth=np.divide(volume, wet_area, out=np.zeros_like(volume), where=volume > 0)
+            )
         if variable != "shear":
-            values: Floats = getattr(self.frame(index), variable)
+            values: Floats = getattr(frame, variable)
             return values
         if self.manning_n is None:
             raise ConfigError(
                 "shear needs Manning's n, which this result does not hold; open it with its case"
             )
-        return self.frame(index).shear(self.manning_n)
+        return frame.shear(self.manning_n)
 
     @cached_property
     def peaks(self) -> Peaks:

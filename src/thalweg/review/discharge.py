@@ -4,6 +4,8 @@ Depth times velocity, summed along the line, is noisy: a solver conserves water 
 not store, and SRH-2D's cell values miss the inflow by 10% and more where the bed is steep. So where the flow
 is nearly steady, the fluxes through the faces around the line are first given the least change that conserves
 water in every cell. Where water is being stored that would be false, and the plain sum is the better answer.
+
+With subgrid tables depth times velocity is no discharge at all, so those results hold the faces' own flows.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thalweg.errors import UnsupportedFeatureError
 from thalweg.model import Frame, Mesh, Solution
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.polygons import edge_keys
@@ -38,6 +41,16 @@ class Discharge(NamedTuple):
 def discharges(solution: Solution, sections: Sequence[Section], indices: range) -> Iterator[list[Discharge]]:
     """Each section's discharge at each of a run of stored times. No frame is read twice."""
     meters = [_Meter(section) for section in sections]
+    if solution.read_face_flows:
+        for index in indices:
+            time, frame, flows = solution.times[index], solution.frame(index), solution.read_face_flows(index)
+            volumes, wet_areas = solution.mesh.storage_at(frame.wse)
+            yield [meter.read_faces(float(time), flows, volumes, wet_areas * frame.wet) for meter in meters]
+        return
+    if solution.mesh.subgrid:
+        raise UnsupportedFeatureError(
+            "this result has subgrid tables and no flows at its faces, so it can't give a discharge"
+        )
     frames: dict[int, Frame] = {}
     for index in indices:
         wanted = range(max(index - 1, 0), min(index + 2, len(solution.times)))
@@ -52,7 +65,7 @@ class _Meter:
         mesh = section.mesh
         self._section = section
         self._band = _cells_around(mesh, section.cells)
-        faces = np.flatnonzero(np.isin(mesh.faces.cells, self._band).any(axis=1))
+        self._faces = faces = np.flatnonzero(np.isin(mesh.faces.cells, self._band).any(axis=1))
         self._beside, nodes = mesh.faces.cells[faces], mesh.faces.nodes[faces]
         self._normals = _right_normals(mesh.nodes[nodes])
 
@@ -61,6 +74,7 @@ class _Meter:
         start = np.where(corners < 0, corners[:, :1], corners)
         end = np.roll(start, -1, axis=1)
         sides = mesh.nodes[np.stack([start, end], axis=-1)]
+        self._side_middles = sides.mean(axis=2)
         self._side_normals = _right_normals(sides)
         self._side_faces = np.searchsorted(edge_keys(*nodes.T), edge_keys(start, end)).clip(
             max=len(faces) - 1
@@ -82,6 +96,22 @@ class _Meter:
         return Discharge(
             time, value, plain, balanced, wet_length, area, frame.wet[section.beyond].any().item()
         )
+
+    def read_faces(self, time: float, flows: Floats, volumes: Floats, wet_areas: Floats) -> Discharge:
+        """Exact along faces. Inside a cell, what its faces don't balance is stored evenly over it."""
+        section, mesh = self._section, self._section.mesh
+        centroids = mesh.centroids[section.cells, None]
+        outflows, arms = self._outward * flows[self._faces][self._side_faces], self._side_middles - centroids
+        doubled_area = (arms * self._side_normals).sum(axis=(1, 2))[:, None, None]
+        # A linear field of unit discharge with the cell's net outflow; the faces then correct it.
+        mean = 2 * (outflows[..., None] * arms).sum(axis=1, keepdims=True) / doubled_area
+        spread = outflows.sum(axis=1)[:, None, None] / doubled_area
+        surplus = outflows - ((mean + spread * arms) * self._side_normals).sum(axis=2)
+        on_line = (mean + spread * (section.ends.mean(axis=1, keepdims=True) - centroids))[:, 0]
+        pieces = (on_line * _right_normals(section.ends)).sum(axis=1) + (self._passed * surplus).sum(axis=1)
+        value = float(section.shares @ pieces)
+        wet_length, area = section.integral(wet_areas / mesh.areas), section.integral(volumes / mesh.areas)
+        return Discharge(time, value, value, True, wet_length, area, bool(wet_areas[section.beyond].any()))
 
     def _is_steady(self, frame: Frame, seconds: float, other: Frame, discharge: float) -> bool:
         areas, depth = self._section.mesh.areas[self._band], frame.depth[self._band]

@@ -10,19 +10,24 @@ def summary_metrics(solution: Solution) -> dict[str, Quantity]:
     """In the project's units, over wet cells only.
 
     `wet_area` is wet at the final time and `peak_wet_area` at any time. `max_wse` is absent if nothing was
-    ever wet, and `volume_error` and `solve_time` if the result holds no record of its run.
+    ever wet, and `volume_error` and `solve_time` if the result holds no record of its run. With subgrid
+    tables, only the wet part of a cell counts, and `volume` is what they hold at the final time.
     """
     mesh, peaks, quantity = solution.mesh, solution.peaks, solution.units.quantity
     ever_wet = peaks.depth > 0
+    last = solution.frame()
+    volumes, wet_areas = mesh.storage_at(last.wse)
     metrics = {"cells": Quantity(mesh.cell_count, "1")}
     if ever_wet.any():
         metrics["max_wse"] = quantity(float(np.nanmax(peaks.wse)), "length")
     metrics |= {
         "max_depth": quantity(peaks.depth.max(), "length"),
         "max_speed": quantity(peaks.speed[ever_wet].max(initial=0), "speed"),
-        "wet_area": quantity(mesh.areas[solution.frame().wet].sum(), "area"),
-        "peak_wet_area": quantity(mesh.areas[ever_wet].sum(), "area"),
+        "wet_area": quantity(wet_areas[last.wet].sum(), "area"),
+        "peak_wet_area": quantity(mesh.storage_at(peaks.wse)[1][ever_wet].sum(), "area"),
     }
+    if mesh.subgrid:
+        metrics["volume"] = quantity(volumes.sum(), "volume")
     if solution.run:
         metrics["volume_error"] = Quantity(float(solution.run.volume_error), "%")
         metrics["solve_time"] = Quantity(float(solution.run.solve_time), "s")

@@ -48,12 +48,13 @@ def wet_fields(solution: Solution, variables: Iterable[str], index: int | None) 
     return {name: np.where(frame.wet, once.field(name), np.nan) for name in variables}
 
 
-def statistics(mesh: Mesh, values: Floats) -> Statistics | None:
-    """Cells that hold NaN are left out. None if they all do."""
+def statistics(mesh: Mesh, values: Floats, wse: Floats | None = None) -> Statistics | None:
+    """Cells that hold NaN are left out; None if they all do. Given levels, a cell counts by its wet part."""
     cells = np.flatnonzero(~np.isnan(values))
     if not len(cells):
         return None
-    wet, areas = values[cells], mesh.areas[cells]
+    wet, areas = values[cells], (mesh.areas if wse is None else mesh.storage_at(wse)[1])[cells]
+    areas = np.maximum(areas, 1e-12 * mesh.areas[cells])  # a table can begin with no area
     median, p95 = np.quantile(wet, [0.5, 0.95], weights=areas, method="inverted_cdf")
     mean = float(np.average(wet, weights=areas).clip(wet.min(), wet.max()))
     return Statistics(wet.min(), mean, median, p95, wet.max(), int(cells[wet.argmax()]))

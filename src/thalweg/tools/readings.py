@@ -87,7 +87,9 @@ class Readings:
 
     def summary(self, variable: str) -> VariableSummary | None:
         dimension = VARIABLES[variable]
-        found = statistics(self._mesh, self._fields[variable] / self._units.size(dimension))
+        found = statistics(
+            self._mesh, self._fields[variable] / self._units.size(dimension), self._fields["wse"]
+        )
         if found is None:
             return None
         figures = found._asdict()

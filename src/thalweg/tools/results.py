@@ -46,7 +46,7 @@ class Profile(Line):
 
 
 class ResultSummaryRequest(Request):
-    result: str = Field(description="A .nc file, or SRH-2D's .h5, _SRHC<i>.dat or _TSO.dat.")
+    result: str = Field(description="A .nc, a HEC-RAS plan .hdf, or SRH-2D's .h5, _SRHC<i>.dat or _TSO.dat.")
     case: str | None = Field(None, description="For SRH-2D's, if not the project beside it.")
     time: Literal["last", "peak"] | Time = "last"
     variables: list[Variable] = Field(["wse", "depth", "speed"], max_length=20)
@@ -72,6 +72,7 @@ class StoredTimes(Record):
     count: int
     first: Quantity
     last: Quantity
+    started: str | None = None  # the date at time 0, where the model has one
 
 
 class ResultSummary(Record):
@@ -125,7 +126,10 @@ def extract(request: ResultSummaryRequest, context: Context) -> Reply:
         engine=solution.engine,
         time="peak" if index is None else Quantity(float(hours[index]), "h"),
         stored_times=StoredTimes(
-            count=len(hours), first=Quantity(float(hours[0]), "h"), last=Quantity(float(hours[-1]), "h")
+            started=solution.started.isoformat() if solution.started else None,
+            count=len(hours),
+            first=Quantity(float(hours[0]), "h"),
+            last=Quantity(float(hours[-1]), "h"),
         ),
         coordinate_unit=solution.mesh.unit,
         wet_cells=readings.wet_cells,
@@ -178,7 +182,9 @@ def _index(request: ResultSummaryRequest, solution: Solution) -> int | None:
 
 
 def _warnings(request: ResultSummaryRequest, solution: Solution) -> list[str]:
-    warnings = list(solution.run.warnings) if solution.run else []
+    warnings = [*solution.warnings, *(solution.run.warnings if solution.run else ())]
+    if solution.mesh.subgrid and "depth" in request.variables:
+        warnings.append("Depth is at each cell's lowest point, so depth times area is not a volume.")
     if "shear" in request.variables and not holds_mesh(Path(request.result)):
         warnings.append("Shear uses the case's Manning's n; the result does not say which n it was run with.")
     return warnings

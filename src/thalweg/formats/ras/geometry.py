@@ -8,8 +8,9 @@ import numpy as np
 
 from thalweg.errors import FormatError, UnsupportedFeatureError
 from thalweg.formats.ras import layout
+from thalweg.formats.ras.tables import as_typed, section_tables, sill_n, volume_tables
 from thalweg.formats.ras.units import crs_doubts, units_of
-from thalweg.model import Mesh, Subgrid, Tables
+from thalweg.model import Mesh, Subgrid
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.polygons import edge_keys
 from thalweg.units import UnitSystem
@@ -63,7 +64,15 @@ def read_geometry(path: Path | str) -> Geometry:
         units, conflicts = units_of(file, path)
         mesh = read_mesh(file, path, extents, units)
         faces = face_places(file, path, extents, mesh)
-        subgrid, face_n = read_subgrid(file, path, extents, faces, units)
+        groups, size = groups_of(file, extents), units.size("length")
+        order = np.argsort(np.concatenate(faces))
+        subgrid = Subgrid(
+            read_centres(file, extents, size),
+            volume_tables(path, groups, [each.cell_count for each in extents], size),
+            section_tables(path, groups, order, size),
+            read_face_lengths(groups, order, size),
+        )
+        face_n = np.concatenate([sill_n(group) for group in groups])[order]
         areas = tuple(
             Area(*extent, places, default_n)
             for extent, places, default_n in zip(extents, faces, _default_n(file), strict=True)
@@ -102,7 +111,7 @@ def extents_of(file: Any, path: Path) -> tuple[Extent, ...]:
 
 def read_mesh(file: Any, path: Path, extents: tuple[Extent, ...], units: UnitSystem) -> Mesh:
     """Without its subgrid tables, which are most of the bytes."""
-    groups, size = [file[layout.AREAS][each.name] for each in extents], units.size("length")
+    groups, size = groups_of(file, extents), units.size("length")
     polygons = [group["Cells FacePoint Indexes"] for group in groups]
     cells = np.full((extents[-1].cells.stop, max(each.shape[1] for each in polygons)), -1, np.int32)
     bed, areas = np.empty((2, len(cells)))
@@ -115,7 +124,7 @@ def read_mesh(file: Any, path: Path, extents: tuple[Extent, ...], units: UnitSys
         bed[extent.cells] = lowest = group["Cells Minimum Elevation"][: extent.cell_count]
         areas[extent.cells] = group["Cells Surface Area"][: extent.cell_count]
         if (unset := ~(np.abs(lowest) < 1e30) | (lowest == -9999)).any():
-            cause = f"cell {unset.argmax()} of 2D flow area {extent.name} has no elevation; is it off the terrain?"
+            cause = f"cell {unset.argmax()} of 2D flow area {extent.name} has no terrain under it"
             raise FormatError(cause, path)
     return Mesh(
         nodes=np.concatenate(nodes, dtype=float) * size,
@@ -144,60 +153,26 @@ def face_places(file: Any, path: Path, extents: tuple[Extent, ...], mesh: Mesh) 
     return np.split(places, np.cumsum([len(each) for each in ends[:-1]], dtype=int))
 
 
-def read_subgrid(
-    file: Any, path: Path, extents: tuple[Extent, ...], faces: list[Indices], units: UnitSystem
-) -> tuple[Subgrid, Floats]:
-    """The tables, and the n at each face's sill."""
-    groups, size = [file[layout.AREAS][each.name] for each in extents], units.size("length")
-    order = np.argsort(np.concatenate(faces))
-    counts = [each.cell_count for each in extents]
-    volumes = _tables(path, groups, "Cells Volume Elevation", counts, slice(None))
-    sections = _tables(path, groups, "Faces Area Elevation", [len(each) for each in faces], order)
-    at_sills = sections.rows[sections.starts[:-1], 3]
-    of_rows = np.repeat(at_sills, np.diff(sections.starts))
-    sections.rows[:, 3] = np.divide(
-        sections.rows[:, 3], of_rows, out=np.ones_like(of_rows), where=of_rows > 0
-    )
-    volumes.rows[:] *= size, size**3
-    sections.rows[:, :3] *= size, size**2, size
-    centres = [group["Cells Center Coordinate"][:count] for group, count in zip(groups, counts, strict=True)]
+def groups_of(file: Any, extents: tuple[Extent, ...]) -> list[Any]:
+    return [file[layout.AREAS][each.name] for each in extents]
+
+
+def read_centres(file: Any, extents: tuple[Extent, ...], size: float) -> Floats:
+    centres = [
+        file[layout.AREAS][each.name]["Cells Center Coordinate"][: each.cell_count] for each in extents
+    ]
+    return np.concatenate(centres, dtype=float) * size
+
+
+def read_face_lengths(groups: list[Any], order: Indices, size: float) -> Floats:
     lengths = [group["Faces NormalUnitVector and Length"][:][:, 2] for group in groups]
-    subgrid = Subgrid(
-        np.concatenate(centres, dtype=float) * size,
-        volumes,
-        sections,
-        np.concatenate(lengths, dtype=float)[order] * size,
-    )
-    return subgrid, _as_typed(at_sills)
-
-
-def _tables(path: Path, groups: list[Any], name: str, counts: list[int], order: Indices | slice) -> Tables:
-    """The first `counts` tables of each area, put in `order`."""
-    spans, values, offset = [], [], 0
-    for group, count in zip(groups, counts, strict=True):
-        span, rows = group[f"{name} Info"][:count].astype(np.int64), group[f"{name} Values"][:]
-        if (span < [0, 1]).any() or span.sum(axis=1).max() > len(rows) or span[:, 1].sum() > len(rows):
-            raise FormatError(f"{group.name}/{name} lacks a table; compute them again in HEC-RAS", path)
-        spans.append(span + np.array([offset, 0]))
-        values.append(rows)
-        offset += len(rows)
-    first, sizes = np.concatenate(spans)[order].T
-    starts = np.append(0, np.cumsum(sizes))
-    rows = np.concatenate(values)[np.repeat(first - starts[:-1], sizes) + np.arange(starts[-1])]
-    if not (np.abs(rows) < 1e30).all():
-        raise FormatError(f"the {name} tables hold unset values; compute them again in HEC-RAS", path)
-    return Tables(starts, rows.astype(float))
-
-
-def _as_typed(manning_n: Floats) -> Floats:
-    """Single precision makes 0.0599999987 of 0.06."""
-    return np.round(manning_n.astype(float), 7)
+    return np.concatenate(lengths, dtype=float)[order] * size
 
 
 def _default_n(file: Any) -> list[float]:
     areas = file[layout.AREAS]
     stored = areas["Attributes"]["Mann"] if "Attributes" in areas else areas["Manning's n"][:]
-    return [float(each) for each in _as_typed(np.ravel(stored))]
+    return [float(each) for each in as_typed(np.ravel(stored))]
 
 
 def _bc_lines(file: Any, areas: tuple[Area, ...]) -> tuple[BoundaryLine, ...]:

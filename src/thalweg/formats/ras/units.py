@@ -40,9 +40,7 @@ def crs_doubts(crs: str | None, units: UnitSystem) -> tuple[str, ...]:
     sizes = _LAST_UNIT.findall(crs) if crs and crs.startswith("PROJCS") else []
     if not sizes or abs(float(sizes[-1]) / units.size("length") - 1) < 1e-3:
         return ()
-    return (
-        f"The projection's unit is not the model's; coordinates are read in {_NAMES[units]}, as HEC-RAS does.",
-    )
+    return (f"The projection's unit is not the model's; coordinates are read in {_NAMES[units]}.",)
 
 
 def _evidence(file: Any) -> Iterator[tuple[str, UnitSystem]]:

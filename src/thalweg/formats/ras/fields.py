@@ -1,0 +1,187 @@
+"""The water in a plan HDF. Each read opens the file afresh and takes only the rows that it needs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import FormatError
+from thalweg.formats.ras import geometry, layout
+from thalweg.formats.ras.geometry import Extent
+from thalweg.formats.ras.tables import section_tables, volume_tables
+from thalweg.model import Frame, Mesh, Peaks, Subgrid, Tables
+from thalweg.model.arrays import Floats, Indices
+from thalweg.units import size_of
+
+# In the model's unit. Dry cells report their bed as their level, and many a film of one rounding step more.
+WET_DEPTH = 0.001
+
+
+class _Source:
+    """A file that has been vetted, for as long as it stays the same."""
+
+    def __init__(self, path: Path, extents: tuple[Extent, ...], mesh: Mesh) -> None:
+        self.path, self.extents, self.mesh = path, extents, mesh
+        self._stamp = self._current_stamp()
+
+    @contextmanager
+    def reading(self) -> Iterator[Any]:
+        if self.path.exists() and self._current_stamp() != self._stamp:
+            raise FormatError("the file has changed since it was opened; open it again", self.path)
+        with layout.reading(self.path, vetted=True) as file:
+            yield file
+
+    @cached_property
+    def face_order(self) -> Indices:
+        """For each of `Mesh.faces`, its number among the faces of all the areas."""
+        with self.reading() as file:
+            return np.argsort(np.concatenate(geometry.face_places(file, self.path, self.extents, self.mesh)))
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
+
+
+class _StoredSubgrid(Subgrid):
+    """Each part is read when it is first used, which for most uses of a result is never."""
+
+    def __init__(self, source: _Source) -> None:
+        self._source, self._size = source, source.mesh.unit_size
+
+    def __repr__(self) -> str:
+        return f"<the subgrid tables in {self._source.path}>"
+
+    @cached_property
+    def centres(self) -> Floats:
+        with self._source.reading() as file:
+            return geometry.read_centres(file, self._source.extents, self._size)
+
+    @cached_property
+    def volumes(self) -> Tables:
+        source = self._source
+        with source.reading() as file:
+            counts = [each.cell_count for each in source.extents]
+            return volume_tables(source.path, geometry.groups_of(file, source.extents), counts, self._size)
+
+    @cached_property
+    def sections(self) -> Tables:
+        source = self._source
+        with source.reading() as file:
+            groups = geometry.groups_of(file, source.extents)
+            return section_tables(source.path, groups, source.face_order, self._size)
+
+    @cached_property
+    def face_lengths(self) -> Floats:
+        source = self._source
+        with source.reading() as file:
+            groups = geometry.groups_of(file, source.extents)
+            return geometry.read_face_lengths(groups, source.face_order, self._size)
+
+
+class Fields:
+    def __init__(self, path: Path, extents: tuple[Extent, ...], mesh: Mesh) -> None:
+        self._source, self._extents, self._size = _Source(path, extents, mesh), extents, mesh.unit_size
+        self._subgrid = _StoredSubgrid(self._source)
+        self.mesh = replace(mesh, subgrid=self._subgrid)
+
+    def frame(self, index: int) -> Frame:
+        with self._source.reading() as file:
+            return self._frame(file, layout.AREA_SERIES, "Water Surface", "Face Velocity", index)
+
+    def peaks(self) -> Peaks:
+        """HEC-RAS tracks no cell's speed, so that is fitted to each face's fastest flow."""
+        with self._source.reading() as file:
+            place, levels = layout.AREA_SUMMARIES, "Maximum Water Surface"
+            highest = self._frame(file, place, levels, "Maximum Face Velocity", 0)
+            time = self._in_cells(file, place, levels, 1) * size_of("d", "time")
+        return Peaks(highest.wse, highest.depth, highest.speed, np.where(highest.wet, time, np.nan))
+
+    def face_flows(self, index: int) -> Floats:
+        order, (first, second) = self._source.face_order, self._source.mesh.faces.cells.T
+        with self._source.reading() as file:
+            level = self._in_cells(file, layout.AREA_SERIES, "Water Surface", index) * self._size
+            parts = [_face_values(file, extent, index) for extent in self._extents]
+        from_cell, velocity, stored, at_boundary = (
+            np.concatenate(each)[order] for each in zip(*parts, strict=True)
+        )
+        sign = np.where(from_cell == first, 1, -1)
+        flows: Floats = sign * stored * self._size**3
+        if np.isnan(flows).any():
+            upwind = np.where((sign * velocity > 0) | (second < 0), first, second)
+            areas = self._subgrid.sections.at(level[upwind], self._subgrid.face_lengths)[0]
+            flows = np.where(np.isnan(flows), sign * velocity * self._size * areas, flows)
+        # On the outline, neither a face's velocity nor its stored flow need be what crossed it.
+        has_line = ~np.isnan(at_boundary)
+        flows[has_line] = at_boundary[has_line] * self._size**3
+        # What is left there is a structure, which passes what its cell gets from elsewhere.
+        rest = np.flatnonzero((second < 0) & ~has_line & (velocity != 0))
+        flows[rest] = 0
+        count = self.mesh.cell_count
+        gain = np.bincount(second + 1, flows, count + 1)[1:] - np.bincount(first, flows, count)
+        flows[rest] = gain[first[rest]] / np.bincount(first[rest], minlength=count)[first[rest]]
+        return flows
+
+    def _frame(self, file: Any, place: str, levels: str, velocities: str, row: int) -> Frame:
+        level = self._in_cells(file, place, levels, row) * self._size
+        velocity = np.concatenate(
+            [
+                cell_velocities(file[layout.AREAS][each.name], file[place][each.name][velocities][row], each)
+                for each in self._extents
+            ]
+        )
+        if not (np.abs(level).max() < 1e30 and np.isfinite(velocity).all()):
+            cause = f"row {row} of {levels} or {velocities} holds values that are not numbers"
+            raise FormatError(cause, self._source.path)
+        level[level - self.mesh.bed <= WET_DEPTH * self._size] = np.nan
+        return Frame.at_level(self.mesh, level, velocity * self._size)
+
+    def _in_cells(self, file: Any, place: str, name: str, row: int) -> Floats:
+        rows = [file[place][each.name][name][row, : each.cell_count] for each in self._extents]
+        return np.concatenate(rows, dtype=float)
+
+
+def cell_velocities(group: Any, normal_velocity: Floats, extent: Extent) -> Floats:
+    """The vector that best fits the normal velocities of each cell's faces, weighted by their lengths."""
+    nx, ny, length = group["Faces NormalUnitVector and Length"][:].T
+    beside, count = group["Faces Cell Indexes"][:].T, extent.cell_count
+
+    def summed(term: Floats) -> Floats:
+        left, right = (np.bincount(cells, length * term, count)[:count] for cells in beside)
+        return np.add(left, right, dtype=float)
+
+    xx, xy, yy = summed(nx * nx), summed(nx * ny), summed(ny * ny)
+    x, y = summed(nx * normal_velocity), summed(ny * normal_velocity)
+    return np.column_stack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)[:, None]
+
+
+def _face_values(file: Any, extent: Extent, index: int) -> tuple[Indices, Floats, Floats, Floats]:
+    """Each face's first cell, velocity, stored flow and boundary outflow. A flow is NaN if not stored."""
+    series = file[layout.AREA_SERIES][extent.name]
+    beside = file[layout.AREAS][extent.name]["Faces Cell Indexes"][:]
+    stored, outflow = np.full((2, len(beside)), np.nan)
+    for name in {"Face Q", "Face Flow"} & set(series):
+        stored[:] = series[name][index]
+    face_of_ghost = np.zeros(beside.max() + 1, int)
+    face_of_ghost[beside[:, 1]] = np.arange(len(beside))
+    # HEC-RAS counts a flow hydrograph inwards, and any other boundary outwards.
+    inlets = {
+        layout.text(each.attrs.get("BC Line", ""))
+        for each in file.get(f"{layout.BOUNDARY_CONDITIONS}/Flow Hydrographs", {}).values()
+        if layout.text(each.attrs.get("2D Flow Area", "")) == extent.name
+    }
+    lines = series.get("Boundary Conditions", {}) if layout.BOUNDARY_CONDITIONS in file else {}
+    for name, flows in lines.items():
+        line, _, variable = name.rpartition(" - ")
+        if variable in ("Flow", "Flow per Cell", "Flow per Face"):
+            if "Faces" in flows.attrs:
+                faces = np.ravel(flows.attrs["Faces"])
+                external = beside[faces, 1] >= extent.cell_count
+            else:
+                cells = np.ravel(flows.attrs["Cells"])
+                faces, external = face_of_ghost[cells], cells >= extent.cell_count
+            outflow[faces[external]] = flows[index][external] * (-1 if line in inlets else 1)
+    return beside[:, 0] + extent.cell_offset, series["Face Velocity"][index], stored, outflow

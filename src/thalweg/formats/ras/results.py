@@ -1,0 +1,145 @@
+"""A plan HDF as a solution, on the copy of the geometry that it holds. Only a finished run is one."""
+
+import re
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import FormatError, SolverError, UnsupportedFeatureError
+from thalweg.formats.ras import layout
+from thalweg.formats.ras.fields import Fields
+from thalweg.formats.ras.geometry import Extent, extents_of, read_mesh
+from thalweg.formats.ras.tables import as_typed, sill_n
+from thalweg.formats.ras.units import crs_doubts, units_of
+from thalweg.model import RunRecord, Solution
+from thalweg.model.arrays import Floats
+from thalweg.units import size_of
+
+_LARGE_VOLUME_ERROR = 1.0  # %
+_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
+_DATE = re.compile(r"(\d\d?)([A-Z]{3})(\d+) +(\d\d):?(\d\d)(?::?(\d\d))?")
+
+
+def is_result_file(path: Path) -> bool:
+    return path.suffix.lower() == ".hdf"
+
+
+def read_solution(path: Path | str) -> Solution:
+    """Frames, peaks and subgrid tables are read when they are asked for."""
+    path = Path(path).absolute()
+    with layout.reading(path) as file:
+        extents = extents_of(file, path)
+        _check_finished(file, path)
+        times, started = _clock(file, path)
+        _check_series(file, path, extents, len(times))
+        units, conflicts = units_of(file, path)
+        fields = Fields(path, extents, read_mesh(file, path, extents, units))
+        has_peaks = all(
+            f"{layout.AREA_SUMMARIES}/{each.name}/Maximum {name}" in file
+            for each in extents
+            for name in ("Water Surface", "Face Velocity")
+        )
+        version = layout.attribute(file, "Results/Unsteady", "Program Version")
+        version = (version or layout.attribute(file, "/", "File Version")).removeprefix("HEC-RAS").split()
+        return Solution(
+            mesh=fields.mesh,
+            times=times,
+            read_frame=fields.frame,
+            engine=" ".join(["HEC-RAS", *version[:1]]),
+            units=units,
+            name=layout.attribute(file, "Results/Unsteady", "Plan Title") or path.stem,
+            path=path,
+            manning_n=np.concatenate([_cell_n(file[layout.AREAS][each.name], each) for each in extents]),
+            read_peaks=fields.peaks if has_peaks else None,
+            run=_run_record(file),
+            read_face_flows=fields.face_flows,
+            started=started,
+            warnings=conflicts + crs_doubts(fields.mesh.crs, units),
+        )
+
+
+def _check_finished(file: Any, path: Path) -> None:
+    if "Results/Unsteady" not in file:
+        if "Results/Steady" in file:
+            raise UnsupportedFeatureError(f"{path}: this is a 1D steady-flow run, with no 2D results")
+        raise FormatError(
+            "the file holds a mesh but no results; give the .p##.hdf of a plan that has run", path
+        )
+    verdict = layout.attribute(file, layout.RUN_SUMMARY, "Solution")
+    if verdict != "Unsteady Finished Successfully":
+        said = f'it says "{verdict[:100]}"' if verdict else "it was stopped, or is still going"
+        raise SolverError(f"{path}: HEC-RAS did not finish this run; {said}")
+    # A run that fails early writes its messages beside the results of the one before.
+    messages = layout.text(file[layout.MESSAGES][()]) if layout.MESSAGES in file else ""
+    if messages and "Finished Unsteady Flow Simulation" not in messages:
+        raise SolverError(
+            f"{path}: HEC-RAS's last run of this plan did not finish, and the results are an earlier run's; "
+            "see its compute messages"
+        )
+
+
+def _clock(file: Any, path: Path) -> tuple[Floats, datetime]:
+    """The stored times, and the date at time 0."""
+    series = file[layout.TIME_SERIES]
+    days = series["Time"][:]
+    times = np.round(days.astype(float) * size_of("d", "time"), 3) + 0.0  # the first is stored as -0
+    if not len(times) or not (np.diff(times) > 0).all():
+        raise SolverError(f"{path}: HEC-RAS did not finish this run; its stored times are incomplete")
+    (first,) = _dates(layout.text(series["Time Date Stamp"][0]))
+    started = first - timedelta(seconds=int(times[0]))
+    window = _dates(layout.attribute(file, "Results/Unsteady", "Simulation Time Window"))
+    # The mapping interval need not divide the run, so the last stored time can fall short by less than one.
+    if window and (window[-1] - started).total_seconds() - times[-1] > np.diff(times).max(initial=1) - 1e-3:
+        last = started + timedelta(seconds=times[-1])
+        raise SolverError(f"{path}: HEC-RAS did not finish this run; it stops at {last}, not {window[-1]}")
+    return times, started
+
+
+def _dates(text: str) -> list[datetime]:
+    """Hour 24 is midnight of the next day."""
+    return [
+        datetime(int(year), _MONTHS.index(month) + 1, int(day))
+        + timedelta(hours=int(hour), minutes=int(minute), seconds=int(second or 0))
+        for day, month, year, hour, minute, second in _DATE.findall(text.upper())
+    ]
+
+
+def _check_series(file: Any, path: Path, extents: tuple[Extent, ...], count: int) -> None:
+    for extent in extents:
+        group = file[layout.AREAS][extent.name]
+        for name, of in (
+            ("Water Surface", "Cells Center Coordinate"),
+            ("Face Velocity", "Faces Cell Indexes"),
+        ):
+            stored = file.get(f"{layout.AREA_SERIES}/{extent.name}/{name}")
+            if stored is None:
+                raise FormatError(f"the run stored no {name} for 2D flow area {extent.name}", path)
+            if stored.shape != (count, len(group[of])):
+                cause = f"the {name} of 2D flow area {extent.name} does not fit the file's mesh and times"
+                raise FormatError(cause, path)
+
+
+def _cell_n(group: Any, extent: Extent) -> Floats:
+    """Before 6.0 only faces have an n, so a cell takes the mean of its faces'."""
+    count = extent.cell_count
+    if "Cells Center Manning's n" in group:
+        return as_typed(group["Cells Center Manning's n"][:count])
+    cells = group["Faces Cell Indexes"][:].ravel()
+    return as_typed(np.bincount(cells, sill_n(group).repeat(2))[:count] / np.bincount(cells)[:count])
+
+
+def _run_record(file: Any) -> RunRecord | None:
+    """None if HEC-RAS kept no account of its water."""
+    summary = file[layout.RUN_SUMMARY]
+    stored = summary.get("Volume Accounting", summary).attrs
+    error = abs(
+        float(np.ravel(stored.get("Error Percent", stored.get("Vol Accounting Error Percentage", np.nan)))[0])
+    )
+    window = _dates(layout.attribute(file, layout.RUN_SUMMARY, "Run Time Window"))
+    if not error < 1e30 or len(window) != 2:
+        return None
+    warnings = (f"HEC-RAS reports a volume error of {error:.3g}%.",) if error > _LARGE_VOLUME_ERROR else ()
+    steps = max(len(file.get(layout.STEP_TIMES, ())) - 1, 0)
+    return RunRecord(steps, (window[1] - window[0]).total_seconds(), error, False, warnings)
