@@ -1,6 +1,17 @@
 """HEC-RAS 2D projects and results."""
 
 from thalweg.formats.ras.geometry import Geometry, read_geometry
+from thalweg.formats.ras.project import is_control_file, named_files
+from thalweg.formats.ras.reader import FORMAT, read_case
 from thalweg.formats.ras.results import is_result_file, read_solution
 
-__all__ = ["Geometry", "is_result_file", "read_geometry", "read_solution"]
+__all__ = [
+    "FORMAT",
+    "Geometry",
+    "is_control_file",
+    "is_result_file",
+    "named_files",
+    "read_case",
+    "read_geometry",
+    "read_solution",
+]

@@ -1,0 +1,118 @@
+"""Boundary conditions as HEC-RAS states them, and their places on the mesh."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from thalweg.errors import ConfigError, UnsupportedFeatureError
+from thalweg.formats.ras.geometry import Geometry
+from thalweg.model import Boundary, Curve, ExitLevel, Inflow, Mesh, NormalDepth, RatingCurve, Wall
+from thalweg.model.arrays import Floats, Indices
+from thalweg.model.boundaries import Condition
+from thalweg.units import HOUR, UnitSystem
+
+Kind = Literal["flow", "stage", "rating", "slope"]
+
+
+@dataclass(frozen=True, eq=False)
+class Forcing:
+    """What drives one BC line."""
+
+    area: str
+    line: str
+    place: str
+    condition: Condition
+    fills: bool = False  # "Use Initial Stage"
+    faces: Indices | None = None  # in `Mesh.faces`, where the run recorded them
+
+
+@dataclass
+class Event:
+    """What a flow file, or a plan HDF's record of one, puts on the model."""
+
+    forcings: list[Forcing] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+
+
+def condition_of(kind: Kind, rows: Floats, units: UnitSystem, duration: float) -> Condition:
+    """Rows are (seconds, value), (stage, flow) or a slope, in the model's units."""
+    length, discharge = units.size("length"), units.size("discharge")
+    if kind == "slope":
+        return NormalDepth(float(rows.flat[0]))
+    if kind == "rating":
+        # Stages that pass no flow say only where it begins.
+        rows = rows[max(np.count_nonzero(rows[:, 1] == 0) - 1, 0) :]
+        return RatingCurve(_curve(rows[:, 1] * discharge, rows[:, 0] * length))
+    seconds, values = _covering(rows, duration).T
+    if kind == "stage":
+        return ExitLevel(_curve(seconds, values * length))
+    if values.min() < 0:
+        raise UnsupportedFeatureError("a flow hydrograph that takes water out")
+    return Inflow(_curve(seconds, values * discharge))
+
+
+def place_boundaries(event: Event, geometry: Geometry) -> tuple[list[tuple[Boundary, bool]], list[str]]:
+    """Each boundary with whether it fills the mesh at the start, and the refusals. An idle line is a wall."""
+    lines = {(line.area.casefold(), line.name.casefold()): line for line in geometry.bc_lines}
+    forcings = {
+        key: Forcing(line.area, line.name, "the geometry", Wall())
+        for key, line in lines.items()
+        if len(line.faces)
+    }
+    placed: list[tuple[Boundary, bool]] = []
+    refusals, driven = [], set()
+    for forcing in event.forcings:
+        key = forcing.area.casefold(), forcing.line.casefold()
+        if key in driven:
+            refusals.append(f"a second condition on BC line {forcing.line} ({forcing.place})")
+        driven.add(key)
+        forcings[key] = forcing
+    for key, forcing in forcings.items():
+        faces = lines[key].faces if forcing.faces is None and key in lines else forcing.faces
+        try:
+            nodes = _node_path(geometry.mesh, faces)
+        except UnsupportedFeatureError as error:
+            refusals += [f"{error} ({forcing.line}; {forcing.place})"] if key in driven else []
+        else:
+            placed.append((Boundary(len(placed) + 1, forcing.line, nodes, forcing.condition), forcing.fills))
+    return placed, refusals
+
+
+def _curve(x: Floats, y: Floats) -> Curve:
+    return Curve(tuple(x.tolist()), tuple(y.tolist()))
+
+
+def _covering(rows: Floats, duration: float) -> Floats:
+    """The rows that the run needs. HEC-RAS won't run on a series that falls short, so no value is held."""
+    seconds, slack = rows[:, 0], 1e-6 * duration  # single precision
+    if (np.diff(seconds) <= 0).any():
+        raise ConfigError("the times of a series must rise")
+    before, after = np.flatnonzero(seconds <= slack), np.flatnonzero(seconds >= duration - slack)
+    if not (len(before) and len(after)):
+        span = f"covers hours {seconds[0] / HOUR:g} to {seconds[-1] / HOUR:g}" if len(rows) else "is empty"
+        raise UnsupportedFeatureError(f"a series that {span} in a run of {duration / HOUR:g} hours")
+    needed = rows[before[-1] : after[0] + 1]
+    if len(gaps := needed[~(np.abs(needed[:, 1]) < 1e30), 0]):
+        raise UnsupportedFeatureError(f"a series with no value at hour {gaps[0] / HOUR:g} of the run")
+    return needed
+
+
+def _node_path(mesh: Mesh, faces: Indices | None) -> Indices:
+    if faces is None:
+        raise UnsupportedFeatureError("a condition on a BC line that the geometry HDF lacks")
+    if not len(faces) or (mesh.faces.cells[faces, 1] >= 0).any():
+        raise UnsupportedFeatureError("an internal BC line")
+    pairs, neighbours = mesh.faces.nodes[faces].tolist(), defaultdict(set)
+    for a, b in pairs:
+        neighbours[a].add(b)
+        neighbours[b].add(a)
+    # A line that rings its area has no end.
+    path = [next((node for node, others in neighbours.items() if len(others) == 1), pairs[0][0])]
+    while neighbours[path[-1]]:
+        path.append(neighbours[path[-1]].pop())
+        neighbours[path[-1]].remove(path[-2])
+    if any(neighbours.values()):
+        raise UnsupportedFeatureError("a BC line whose faces don't join up")
+    return np.array(path)

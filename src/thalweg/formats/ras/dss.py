@@ -1,0 +1,64 @@
+"""Time series from HEC-DSS files, through HEC's own library."""
+
+import shutil
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import PlatformError, UnsupportedFeatureError
+from thalweg.formats.paths import is_file
+from thalweg.model.arrays import Floats
+
+_UNITS = {
+    "m3/s": ("cms", "m3/s"),
+    "ft3/s": ("cfs", "ft3/s"),
+    "m": ("m", "meter", "meters", "metre", "metres"),
+    "ft": ("ft", "feet", "foot"),
+}
+_MISSING = (-901.0, -902.0)  # besides the most negative single-precision number
+
+
+def read_series(path: Path, record: str, start: datetime, unit: str) -> tuple[Floats, Floats]:
+    """Seconds from `start`, and values in `unit`, NaN where missing."""
+    series = _fetch(path, record)
+    if (sampling := series.data_type.strip().upper()) not in ("", "INST-VAL"):
+        raise UnsupportedFeatureError(f"a series of {sampling} values in {path.name}")
+    if (stated := series.units.strip()) and stated.lower() not in _UNITS[unit]:
+        raise UnsupportedFeatureError(f"a series in {stated} in {path.name}, where the model is in {unit}")
+    seconds = np.array([(time.replace(tzinfo=None) - start).total_seconds() for time in series.times])
+    values = np.array(series.values, float)
+    return seconds, np.where(np.isin(values, _MISSING) | (values < -1e30), np.nan, values)
+
+
+def _fetch(path: Path, record: str) -> Any:
+    if not is_file(path):
+        raise UnsupportedFeatureError(f"a series whose DSS file, {path.name}, is absent")
+    with path.open("rb") as file:
+        header = file.read(17)
+    if header[:4] != b"ZDSS" or header[16:] != b"7":
+        raise UnsupportedFeatureError(
+            f"a series in {path.name}, which is not DSS 7; HEC-DSSVue converts DSS 6"
+        )
+    try:
+        from hecdss import HecDss
+    except (ImportError, OSError) as error:
+        raise PlatformError(f"reading {path.name} needs hecdss: pip install 'thalweg[dss]'") from error
+    HecDss.set_global_debug_level(0)  # it writes to standard output
+    # The library opens every file for writing.
+    with TemporaryDirectory() as folder, HecDss(str(shutil.copyfile(path, Path(folder, "copy.dss")))) as file:
+        stored = (str(each) for each in file.get_catalog())
+        match = next((each for each in stored if _undated(each) == _undated(record)), None)
+        series = file.get(match) if match else None
+    if not hasattr(series, "times"):
+        raise UnsupportedFeatureError(f"a series that {path.name} lacks, {record}")
+    return series
+
+
+def _undated(record: str) -> list[str]:
+    """The D part only names a block of the series, and DSS 6 spelled minutes and months short."""
+    parts = record.strip().upper().split("/")
+    spacing = [part.replace("MINUTE", "MIN").replace("MONTH", "MON") for part in parts[5:6]]
+    return parts[:4] + spacing + parts[6:]

@@ -1,0 +1,75 @@
+"""A plan HDF's Event Conditions: the boundaries that its run used."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import ConfigError, FormatError, UnsupportedFeatureError
+from thalweg.formats.ras import layout, times
+from thalweg.formats.ras.boundaries import Event, Forcing, Kind, condition_of
+from thalweg.formats.ras.geometry import Geometry
+from thalweg.formats.ras.plan import Plan
+from thalweg.model.arrays import Floats
+
+_KINDS: dict[str, Kind] = {
+    "Flow Hydrographs": "flow",
+    "Stage Hydrographs": "stage",
+    "Rating Curves": "rating",
+    "Normal Depths": "slope",
+}
+_WEATHER = {"Precipitation": "rain", "Wind": "wind", "Wave": "wave forcing", "Air Pressure": "air pressure"}
+
+
+def event_in_hdf(file: Any, path: Path, plan: Plan, geometry: Geometry) -> Event:
+    event = Event(refusals=_weather(file, path))
+    if "Event Conditions/Unsteady" not in file:
+        event.refusals.append(f"a plan that records no unsteady flow ({path.name}, Event Conditions)")
+    for kind, group in file.get(layout.BOUNDARY_CONDITIONS, {}).items():
+        for name, stored in group.items():
+            place = f"{path.name}, {kind}"
+            try:
+                event.forcings.append(_forcing(stored, kind, place, plan, geometry))
+            except UnsupportedFeatureError as error:
+                event.refusals.append(f"{error} ({name}; {place})")
+            except ConfigError as error:
+                raise FormatError(f"{kind}/{name}: {error}", path) from error
+    return event
+
+
+def _weather(file: Any, path: Path) -> list[str]:
+    features = [
+        feature
+        for name, group in file.get("Event Conditions/Meteorology", {}).items()
+        for prefix, feature in _WEATHER.items()
+        if name.startswith(prefix) and ("Values" in group or np.any(group.attrs.get("Enabled", 0)))
+    ]
+    return [f"{feature} ({path.name}, Meteorology)" for feature in dict.fromkeys(features)]
+
+
+def _forcing(stored: Any, kind: str, place: str, plan: Plan, geometry: Geometry) -> Forcing:
+    def said(name: str) -> str:
+        return layout.text(stored.attrs.get(name, ""))
+
+    if kind not in _KINDS:
+        raise UnsupportedFeatureError("rain" if "Precipitation" in kind else f"a boundary among the {kind}")
+    area = next((each for each in geometry.areas if each.name == said("2D Flow Area")), None)
+    if not area or not said("BC Line"):
+        raise UnsupportedFeatureError("a boundary that is on no BC line of a 2D area")
+    if said("Check TW Stage") == "True":
+        raise UnsupportedFeatureError("a tailwater check")
+    rows = stored[()].astype(str).astype(float)  # as typed: single precision makes 0.1000000015 of 0.1
+    if _KINDS[kind] in ("flow", "stage"):
+        if (sampling := said("Data Type") or said("Date Type")) not in ("", "INST-VAL"):
+            raise UnsupportedFeatureError(f"a series of {sampling} values")
+        origin = times.stamp(said("Start Date")) if said("Start Date") else plan.start
+        rows[:, 0] = _seconds(rows[:, 0]) + (origin - plan.start).total_seconds()
+    condition = condition_of(_KINDS[kind], rows, geometry.units, plan.duration)
+    faces = area.faces[np.ravel(stored.attrs["Face Indexes"])] if "Face Indexes" in stored.attrs else None
+    return Forcing(area.name, said("BC Line"), place, condition, said("Use Initial Stage") == "True", faces)
+
+
+def _seconds(days: Floats) -> Floats:
+    """Whole seconds, where single precision is all that parts a time from one."""
+    seconds = days * 86400
+    return np.where(np.abs(seconds - seconds.round()) <= 2e-7 * np.abs(seconds), seconds.round(), seconds)

@@ -1,0 +1,99 @@
+"""The unsteady-flow text, .u##."""
+
+import numpy as np
+
+from thalweg.errors import UnsupportedFeatureError
+from thalweg.formats.ras import dss, times
+from thalweg.formats.ras.boundaries import Event, Forcing, Kind, condition_of
+from thalweg.formats.ras.geometry import Geometry
+from thalweg.formats.ras.plan import Plan
+from thalweg.formats.ras.project import dss_file
+from thalweg.formats.ras.text import Entry, Section
+from thalweg.model.arrays import Floats
+from thalweg.model.boundaries import Condition
+from thalweg.units import UnitSystem
+
+_KINDS: dict[str, Kind] = {
+    "flow hydrograph": "flow",
+    "stage hydrograph": "stage",
+    "rating curve": "rating",
+    "friction slope": "slope",
+}
+_WEATHER = {"Precipitation Mode": ("rain", "disable"), "Wind Mode": ("wind", "no wind forces")}
+
+
+def event_in_text(flows: Section, plan: Plan, geometry: Geometry) -> Event:
+    event = Event(refusals=[*_weather(flows), *fluid_refusals(flows)])
+    areas = {area.name.casefold() for area in geometry.areas}
+    for block in flows.split("Boundary Location"):
+        location = block.entries[0]
+        area, line = (location.fields + [""] * 8)[5:8:2]
+        if len(location.fields) < 4:
+            raise location.error("Boundary Location needs its comma-separated fields")
+        # A flow file may serve several geometries. What this one holds besides 2D areas is refused there.
+        if area.casefold() not in areas:
+            continue
+        try:
+            if condition := _condition(block, line, plan, geometry.units):
+                fills = bool(block.switched_on("Stage Hydrograph Use Initial Stage"))
+                event.forcings.append(Forcing(area, line, location.place, condition, fills))
+        except UnsupportedFeatureError as error:
+            event.refusals.append(f"{error} ({line or area}; {location.place})")
+    return event
+
+
+def fluid_refusals(flows: Section) -> list[str]:
+    entry = flows.find("Non-Newtonian Method")
+    is_water = not entry or entry.fields[0].lower() in ("0", "newtonian assumptions")
+    return [f"non-Newtonian flow ({entry.place})"] if entry and not is_water else []
+
+
+def _weather(flows: Section) -> list[str]:
+    return [
+        f"{feature} ({entry.place})"
+        for key, (feature, off) in _WEATHER.items()
+        if (entry := flows.find(key)) and entry.value.lower() != off
+    ]
+
+
+def _condition(block: Section, line: str, plan: Plan, units: UnitSystem) -> Condition | None:
+    if block.find("Precipitation Hydrograph"):
+        raise UnsupportedFeatureError("rain")
+    stated = [entry for entry in block.entries if entry.key.lower() in _KINDS]
+    others = [entry for entry in block.entries if entry.key.lower().endswith(("hydrograph", "interflow"))]
+    if not stated and not others and not block.all("Interval"):
+        return None
+    if len(stated) != 1 or not line:
+        named = " and ".join(entry.key for entry in stated or others) or "an unknown kind"
+        raise UnsupportedFeatureError(f"a boundary of {named}")
+    if block.switched_on("Stage Hydrograph TW Check") or block.switched_on("Rating Curve TW Check"):
+        raise UnsupportedFeatureError("a tailwater check")
+    entry, kind = stated[0], _KINDS[stated[0].key.lower()]
+    with entry.blamed():
+        if kind == "slope":
+            rows = np.array([entry.number(entry.fields[0])])
+        elif kind == "rating":
+            if block.switched_on("Use DSS"):
+                raise UnsupportedFeatureError("a rating curve kept in DSS")
+            rows = entry.table(columns=2)
+        else:
+            rows = _series(block, entry, kind, plan, units)
+        return condition_of(kind, rows, units, plan.duration)
+
+
+def _series(block: Section, entry: Entry, kind: Kind, plan: Plan, units: UnitSystem) -> Floats:
+    if block.switched_on("Use DSS"):
+        unit = units.unit("discharge" if kind == "flow" else "length")
+        seconds, values = dss.read_series(dss_file(block), block.need("DSS Path").value, plan.start, unit)
+    else:
+        values, origin = entry.table()[:, 0], 0.0
+        if block.switched_on("Use Fixed Start Time"):
+            with (fixed := block.need("Fixed Start Date/Time")).blamed():
+                date, _, time = fixed.value.partition(",")
+                origin = (times.moment(date, time) - plan.start).total_seconds()
+        with (spacing := block.need("Interval")).blamed():
+            seconds = origin + times.interval(spacing.value) * np.arange(len(values))
+    if kind == "flow":
+        least = block.number("Flow Hydrograph QMin", -np.inf)
+        values = np.maximum(values * block.number("Flow Hydrograph QMult", 1.0), least)
+    return np.column_stack([seconds, values])

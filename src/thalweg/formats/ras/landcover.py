@@ -1,0 +1,128 @@
+"""Where Manning's n comes from: a land-cover layer, and the geometry's overrides of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.errors import FormatError, PlatformError
+from thalweg.formats.ras import layout
+from thalweg.formats.ras.text import Entry, Section
+from thalweg.model.arrays import Floats, Indices
+
+OVERRIDES = "Geometry/Land Cover (Manning's n)"
+
+_TILE = 1024  # pixels along the side of what is read at once; a layer may cover a state
+
+
+@dataclass(frozen=True)
+class Layer:
+    names: dict[int, str]  # by the raster's value
+    manning_n: dict[str, float]  # by the folded name, for the classes that have one
+    has_polygons: bool  # which are drawn over the raster
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    name: str
+    outline: Floats  # in the model's units
+    manning_n: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """Classes go by their folded names."""
+
+    base: dict[str, float]
+    regions: tuple[Region, ...]
+
+    @property
+    def tables(self) -> dict[str | None, dict[str, float]]:
+        tables: dict[str | None, dict[str, float]] = {each.name: each.manning_n for each in self.regions}
+        return {name: table for name, table in (tables | {None: self.base}).items() if table}
+
+
+def read_layer(path: Path) -> Layer:
+    with layout.reading(path) as file:
+        if "Raster Map" in file:
+            ids, names, variables = file["Raster Map"]["ID"], file["Raster Map"]["Name"], file["Variables"][:]
+            values = _by_class(variables["Name"], variables["ManningsN"])
+        else:
+            ids, names = file["IDs"][:], file["Names"][:]
+            values = _by_class(names, file["ManningsN"][:])
+        named = {int(id): layout.text(name) for id, name in zip(ids, names, strict=True)}
+        return Layer(named, values, any("Polygon" in key for key in file))
+
+
+def classes_at(path: Path, points: Floats) -> Indices:
+    """The raster's value under each point, or -1 off it."""
+    try:
+        import rasterio
+    except ImportError as error:
+        raise PlatformError(f"reading {path.name} needs rasterio: pip install 'thalweg[gis]'") from error
+    classes = np.full(len(points), -1)
+    try:
+        # No other driver and no side files, either of which could lead to files that weren't permitted.
+        with (
+            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
+            rasterio.open(path, driver="GTiff") as raster,
+        ):
+            columns, rows = np.floor(~raster.transform * points.T).astype(int)
+            inside = np.flatnonzero(
+                (rows >= 0) & (rows < raster.height) & (columns >= 0) & (columns < raster.width)
+            )
+            tiles = rows[inside] // _TILE * raster.width + columns[inside] // _TILE
+            order = np.argsort(tiles)
+            for group in filter(len, np.split(inside[order], np.flatnonzero(np.diff(tiles[order])) + 1)):
+                row, column = rows[group], columns[group]
+                window = (row.min(), row.max() + 1), (column.min(), column.max() + 1)
+                classes[group] = raster.read(1, window=window)[row - row.min(), column - column.min()]
+    except rasterio.errors.RasterioError as error:
+        raise FormatError(f"the land cover can't be read as a GeoTIFF ({error})", path) from error
+    return classes
+
+
+def overrides_in_text(text: Section) -> Overrides:
+    regions = (
+        Region(
+            block.entries[0].value,
+            block.need("LCMann Region Polygon").table(16, 2),
+            _rows(block.find("LCMann Region Table")),
+        )
+        for block in text.split("LCMann Region Name")
+    )
+    return Overrides(_rows(text.find("LCMann Table")), tuple(regions))
+
+
+def overrides_in_hdf(file: Any) -> Overrides:
+    group = file.get(OVERRIDES, {})
+    if "Calibration Table" not in group:
+        return Overrides({}, ())
+    table = group["Calibration Table"][:]
+    classes, base, *columns = (table[name] for name in table.dtype.names)
+    regions = []
+    for number, values in enumerate(columns if "Polygon Info" in group else ()):
+        first, count = group["Polygon Info"][number][:2]
+        name, outline = (
+            layout.text(group["Attributes"][number]["Name"]),
+            group["Polygon Points"][first : first + count],
+        )
+        regions.append(Region(name, outline, _by_class(classes, values)))
+    return Overrides(_by_class(classes, base), tuple(regions))
+
+
+def _by_class(names: Any, values: Any) -> dict[str, float]:
+    pairs = zip(names, values, strict=True)
+    return {layout.text(name).casefold(): round(float(n), 7) for name, n in pairs if 0 <= n < 1e30}
+
+
+def _rows(entry: Entry | None) -> dict[str, float]:
+    if entry is None:
+        return {}
+    rows = [row.rpartition(",") for row in entry.rows if row.strip()]  # names may hold commas
+    if len(rows) != entry.number() or not all(comma for _, comma, _ in rows):
+        raise entry.error(f"{entry.key} must be followed by {entry.value} rows of a name, a comma and an n")
+    return _by_class(
+        [name for name, _, _ in rows], [entry.number(n) if n.strip() else -1 for _, _, n in rows]
+    )

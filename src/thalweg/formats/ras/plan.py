@@ -1,0 +1,213 @@
+"""When a plan runs and by which equations, from its text or from its HDF."""
+
+import math
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thalweg.errors import ConfigError, FormatError
+from thalweg.formats.ras import layout, times
+from thalweg.formats.ras.text import Section
+from thalweg.model import Settings
+from thalweg.units import FOOT, GRAVITY, HOUR
+
+_EQUATION_NUMBERS = {0: "Diffusion Wave", 1: "SWE-ELM", 2: "SWE-EM", 3: "SWE-LIA"}
+_DIFFUSION_WAVE = ("diffusion wave", "dynamic wave")  # 5.0 writes the second for the first
+_FULL_MOMENTUM = ("momentum", "full momentum", "swe-elm", "swe-em")
+
+
+class Method(NamedTuple):
+    """How one area is solved. What is unset is 0, but for the transverse coefficient, which is NaN."""
+
+    equations: str
+    ramp_hours: float
+    ramp_fraction: float
+    turbulence: str
+    mixing: float
+    transverse_mixing: float
+    smagorinsky: float
+
+    @property
+    def is_diffusion_wave(self) -> bool:
+        return self.equations.lower() in _DIFFUSION_WAVE
+
+    @property
+    def coefficients(self) -> tuple[float, float, float]:
+        """Those in force: along the flow, across it, and Smagorinsky's."""
+        if self.is_diffusion_wave or self.turbulence.lower() == "none":
+            return 0.0, 0.0, 0.0
+        across = self.mixing if math.isnan(self.transverse_mixing) else self.transverse_mixing
+        return self.mixing, across, self.smagorinsky
+
+
+@dataclass
+class Plan:
+    title: str
+    path: Path
+    start: datetime
+    end: datetime
+    output_interval: float
+    step: float | None
+    methods: dict[str, Method]  # by area
+    hold: float  # seconds of warm-up steps, which follow the ramp-up time at the boundaries' first values
+    coriolis: bool
+    gravity: float  # in the model's units; 0 if unstated
+    refusals: list[str] = field(default_factory=list)
+
+    @property
+    def duration(self) -> float:
+        return (self.end - self.start).total_seconds()
+
+    def settings(self) -> Settings:
+        method = next(iter(self.methods.values()))
+        ramp = method.ramp_hours * HOUR
+        try:
+            return Settings(
+                self.duration,
+                min(self.output_interval, self.duration),
+                diffusion_wave=method.is_diffusion_wave,
+                warm_up=ramp + self.hold,
+                ramp_fraction=method.ramp_fraction * (ramp / (ramp + self.hold) if self.hold > 0 else 1),
+                stores_start=True,
+                eddy_coefficient=method.coefficients[0],
+                source_step=self.step,
+            )
+        except ConfigError as error:
+            raise FormatError(str(error), self.path) from error
+
+    def unsupported(self) -> list[str]:
+        found, methods = [], self.methods.values()
+        for area, method in self.methods.items():
+            along, across, smagorinsky = method.coefficients
+            if method.equations.lower() not in _DIFFUSION_WAVE + _FULL_MOMENTUM:
+                found.append(f"the equation set {method.equations} in {area}")
+            if along != across or smagorinsky:
+                found.append(f"turbulence with unequal mixing coefficients or a Smagorinsky term in {area}")
+        aspects: dict[str, set[object]] = {
+            "equation set": {each.is_diffusion_wave for each in methods},
+            "warm-up": {(each.ramp_hours, each.ramp_hours * each.ramp_fraction) for each in methods},
+            "turbulence": {each.coefficients for each in methods},
+        }
+        found += [f"2D areas that differ in {name}" for name, values in aspects.items() if len(values) > 1]
+        if self.coriolis and not all(each.is_diffusion_wave for each in methods):
+            found.append("the Coriolis force")
+        if self.gravity and all(abs(self.gravity * size / GRAVITY - 1) > 0.005 for size in (1, FOOT)):
+            found.append(f"a gravity of {self.gravity:g}")
+        return [*(f"{each} ({self.path.name})" for each in found), *self.refusals]
+
+
+def plan_in_text(text: Section, areas: list[str]) -> Plan:
+    window = text.need("Simulation Date")
+    if len(parts := window.fields) != 4:
+        raise window.error("Simulation Date needs a start date and time and an end date and time")
+    with window.blamed():
+        start, end = times.moment(*parts[:2]), times.moment(*parts[2:])
+        if end <= start:
+            raise ConfigError("the run must end after it starts")
+    with (mapping := text.need("Mapping Interval")).blamed():
+        output_interval = _output_interval(mapping.value)
+    with (computing := text.need("Computation Interval")).blamed():
+        step = times.interval(computing.value)
+    own = {each.entries[0].value.casefold(): each for each in text.split("UNET D2 Name")}
+    first = min((each.entries[0].line for each in own.values()), default=math.inf)
+    defaults = Section(text.path, tuple(entry for entry in text.entries if entry.line < first))
+    switches = {
+        "sediment transport": text.switched_on("Run Sediment"),
+        "flow optimization": text.find("Flow Ratio Target"),
+    }
+    return Plan(
+        title=text.text("Plan Title"),
+        path=text.path,
+        start=start,
+        end=end,
+        output_interval=output_interval,
+        step=step,
+        methods={area: _method_in_text(own.get(area.casefold(), defaults)) for area in areas},
+        hold=_hold_in_text(text, step),
+        coriolis=bool(text.switched_on("UNET D2 Coriolis")),
+        gravity=text.number("UNET Gravity"),
+        refusals=[f"{feature} ({entry.place})" for feature, entry in switches.items() if entry],
+    )
+
+
+def plan_in_hdf(file: Any, path: Path, areas: list[str], text: Section | None) -> Plan:
+    """Version 5 doesn't record its warm-up steps, so they come from the `text` beside it."""
+
+    def information(*names: str) -> str:
+        return next(
+            filter(None, (layout.attribute(file, layout.PLAN_INFORMATION, name) for name in names)), ""
+        )
+
+    try:
+        first, _, last = information("Time Window").partition(" to ")
+        start, end = times.stamp(first), times.stamp(last)
+        output_interval = _output_interval(information("Base Output Interval", "Output Interval"))
+        step = times.interval(information("Computation Time Step Base", "Computation Time Step"))
+    except ConfigError as error:
+        raise FormatError(f"{layout.PLAN_INFORMATION}: {error}", path) from error
+    stored = dict(file[layout.PLAN_PARAMETERS].attrs)
+    names = [layout.text(name) for name in np.ravel(stored["2D Names"])]
+    hold = _hold_in_text(text, step) if text else 0.0
+    if "1D-2D Number of Warmup Steps" in stored:
+        warm_step = _number(stored, "1D-2D Warmup Time Step (hours)") * HOUR or step
+        hold = _number(stored, "1D-2D Number of Warmup Steps") * warm_step
+    return Plan(
+        title=information("Plan Title", "Plan Name"),
+        path=path,
+        start=start,
+        end=end,
+        output_interval=output_interval,
+        step=step,
+        methods={area: _method_in_hdf(stored, names.index(area)) for area in areas},
+        hold=hold,
+        coriolis=layout.text(stored.get("2D Coriolis", "")).lower() == "true",
+        gravity=_number(stored, "Gravity"),
+    )
+
+
+def _output_interval(text: str) -> float:
+    """The calendar's months and years are stored at even spacing."""
+    uneven = {"max profile": math.inf, "1mon": 30 * 24 * HOUR, "1year": 365 * 24 * HOUR}
+    return uneven.get(text.lower()) or times.interval(text)
+
+
+def _hold_in_text(text: Section, step: float) -> float:
+    return text.number("UNET MaxInSteps") * (text.number("UNET DtIC") * HOUR or step)
+
+
+def _method_in_text(text: Section) -> Method:
+    number = int(text.number("UNET D2 Equation"))
+    return Method(
+        _EQUATION_NUMBERS.get(number, f"number {number}"),
+        text.number("UNET D2 TotalICTime"),
+        text.number("UNET D2 RampUpFraction", 0.1),
+        text.text("UNET D2 Turbulence Formulation"),
+        text.number("UNET D2 Eddy Viscosity"),
+        text.number("UNET D2 Transverse Eddy Viscosity", math.nan),
+        text.number("UNET D2 Smagorinsky Mixing"),
+    )
+
+
+def _method_in_hdf(stored: dict[str, Any], area: int) -> Method:
+    own = {
+        name: value[area] if np.ndim(value) and len(value) > area else value for name, value in stored.items()
+    }
+    only_coefficient = _number(own, "2D Eddy Viscosity Transverse Mixing Coefficient")  # in version 5
+    return Method(
+        layout.text(own["2D Equation Set"]),
+        _number(own, "2D Initial Conditions Ramp Up Time (hrs)"),
+        _number(own, "2D Boundary Condition Ramp Up Fraction", 0.1),
+        layout.text(own.get("2D Turbulence Formulation", "")),
+        _number(own, "2D Longitudinal Mixing Coefficient", only_coefficient),
+        _number(own, "2D Transverse Mixing Coefficient", math.nan),
+        _number(own, "2D Smagorinsky Mixing Coefficient"),
+    )
+
+
+def _number(stored: dict[str, Any], name: str, default: float = 0.0) -> float:
+    """As it was typed, before single precision."""
+    value = float(np.ravel(stored.get(name, math.nan))[0])
+    return float(f"{value:.7g}") if -9999 < value < 1e30 else default

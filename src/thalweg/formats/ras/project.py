@@ -1,0 +1,156 @@
+"""Which files make up one plan. Each names the next, so each is permitted before it is opened."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path, PureWindowsPath
+
+from thalweg.errors import ConfigError, FormatError, listing
+from thalweg.formats.paths import is_file, locate
+from thalweg.formats.ras import layout
+from thalweg.formats.ras.text import Section, read_text
+
+Permit = Callable[[Path], object]
+
+
+@dataclass
+class Project:
+    """The files of one plan, with those that are text parsed."""
+
+    path: Path  # what was opened
+    hdf: Path  # what holds the mesh: the HDF that was opened, or else the plan's geometry HDF
+    plan: Section | None = None
+    geometry: Section | None = None
+    flows: Section | None = None
+    layer: Path | None = None  # the land cover's HDF; its raster is `layer_raster`
+    layer_raster: Path | None = None
+    files: list[Path] = field(default_factory=list)  # all that may be read, present or not
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the text says what to run. Beside a plan HDF it only fills in what that leaves out."""
+        return self.hdf != self.path
+
+
+def is_control_file(path: Path) -> bool:
+    return bool(re.fullmatch(r"\.(prj|hdf|p\d{2,3})", path.suffix.lower()))
+
+
+def named_files(path: str | PathLike[str], permit: Permit) -> tuple[Path, ...]:
+    """Every file that `read_case` might read, present or not."""
+    return tuple(find_project(Path(path), permit=permit).files)
+
+
+def find_project(path: Path, plan: str | None = None, permit: Permit = lambda file: None) -> Project:
+    if not is_control_file(path):
+        raise FormatError("a HEC-RAS project is opened by its .prj, a plan such as .p01, or an HDF", path)
+    if plan is not None and path.suffix.lower() != ".prj":
+        raise ConfigError(f"a plan is chosen from a .prj file, and {path.name} is not one")
+    project = Project(path := path.absolute(), path)
+
+    def admit(file: Path) -> Path:
+        if file not in project.files:
+            permit(file)
+            project.files.append(file)
+        return file
+
+    if admit(path).suffix.lower() == ".hdf":
+        _find_text_beside(project, admit)
+    else:
+        _follow_text(project, plan, admit)
+    if name := _layer_name(project.hdf):
+        layer = linked(name, path.parent)
+        project.layer, project.layer_raster = (
+            admit(locate(layer.stem + suffix, layer.parent)) for suffix in (".hdf", ".tif")
+        )
+    return project
+
+
+def linked(name: str, folder: Path) -> Path:
+    """As `locate`, but a file on a drive that this system can't have is looked for in the folder."""
+    spelled = PureWindowsPath(name)
+    return locate(spelled.name if spelled.drive and not Path(name).is_absolute() else name, folder)
+
+
+def dss_file(boundary: Section) -> Path:
+    """`dss` stands for the project's own DSS file."""
+    name = boundary.need("DSS File").value
+    return linked(f"{boundary.path.stem}.dss" if name.lower() == "dss" else name, boundary.path.parent)
+
+
+def _follow_text(project: Project, wanted: str | None, admit: Callable[[Path], Path]) -> None:
+    path = project.path
+    if path.suffix.lower() == ".prj":
+        path = _plan_of(read_text(path), wanted, admit)
+    project.plan = plan = read_text(path)
+    geometry = admit(_sibling(plan, "Geom File"))
+    project.hdf = admit(locate(f"{geometry.name}.hdf", path.parent))
+    if not is_file(project.hdf):
+        cause = (
+            f"the mesh is kept in {project.hdf.name}, which is absent; HEC-RAS writes it with the geometry"
+        )
+        if is_file(stored := locate(f"{path.name}.hdf", path.parent)):
+            cause += f". {stored.name} has a copy, and opens as the run that it records"
+        raise plan.need("Geom File").error(cause)
+    project.geometry = read_text(geometry)
+    if plan.text("Flow File").lower().startswith("u"):
+        project.flows = read_text(admit(_sibling(plan, "Flow File")))
+        for boundary in project.flows.split("Boundary Location"):
+            if boundary.switched_on("Use DSS") and boundary.find("DSS File"):
+                admit(dss_file(boundary))
+
+
+def _plan_of(index: Section, wanted: str | None, admit: Callable[[Path], Path]) -> Path:
+    """By its extension, title or short identifier; the current plan if none is wanted."""
+    if not index.all("Proj Title"):
+        raise FormatError(
+            "this has no `Proj Title=`, so it is no HEC-RAS project; is it a projection?", index.path
+        )
+    plans = {
+        entry.value.lower(): locate(f"{index.path.stem}.{entry.value}", index.path.parent)
+        for entry in index.all("Plan File")
+    }
+    choice = (index.text("Current Plan") if wanted is None else wanted).strip().lower()
+    if choice in plans:
+        return admit(plans[choice])
+    if wanted is None and len(plans) == 1:
+        return admit(*plans.values())
+    texts = {key: read_text(file) for key, file in plans.items() if is_file(admit(file))}
+    found = [
+        text.path
+        for text in texts.values()
+        if choice and choice in (text.text("Plan Title").lower(), text.text("Short Identifier").lower())
+    ]
+    if len(found) == 1:
+        return found[0]
+    choices = [f"{key} ({text.text('Plan Title')})" for key, text in texts.items()]
+    problem = "no current plan" if wanted is None else f"no single plan named {wanted!r}"
+    raise ConfigError(f"{index.path.name} has {problem}; choose from {listing(choices)}", choices)
+
+
+def _sibling(plan: Section, key: str) -> Path:
+    entry = plan.need(key)
+    if not re.fullmatch(r"[A-Za-z]\d{2,3}", entry.value):
+        raise entry.error(f"{key} must be an extension such as g01 or u01, not {entry.value[:40]!r}")
+    return locate(f"{plan.path.stem}.{entry.value}", plan.path.parent)
+
+
+def _find_text_beside(project: Project, admit: Callable[[Path], Path]) -> None:
+    name, folder = project.path.stem, project.path.parent
+    if not re.search(r"\.p\d{2,3}$", name.lower()):
+        return
+    with layout.reading(project.path) as file:
+        used = PureWindowsPath(layout.attribute(file, layout.PLAN_INFORMATION, "Flow Filename")).suffix
+    if is_file(plan := admit(locate(name, folder))):
+        project.plan = read_text(plan)
+        used = used or f".{project.plan.text('Flow File')}"
+    if re.fullmatch(r"\.u\d{2,3}", used.lower()) and is_file(
+        flows := admit(locate(plan.stem + used, folder))
+    ):
+        project.flows = read_text(flows)
+
+
+def _layer_name(hdf: Path) -> str:
+    with layout.reading(hdf) as file:
+        return layout.attribute(file, "Geometry", "Land Cover Filename")

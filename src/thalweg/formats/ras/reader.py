@@ -1,0 +1,88 @@
+"""From a project's files to a case. An HDF runs as it records; a .prj or plan text as it reads now."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from thalweg.errors import ConfigError, FormatError
+from thalweg.formats.paths import is_file
+from thalweg.formats.ras import features, layout, start
+from thalweg.formats.ras.boundaries import Event, place_boundaries
+from thalweg.formats.ras.events import event_in_hdf
+from thalweg.formats.ras.flows import event_in_text, fluid_refusals
+from thalweg.formats.ras.geometry import Geometry, read_geometry
+from thalweg.formats.ras.materials import read_roughness
+from thalweg.formats.ras.plan import Plan, plan_in_hdf, plan_in_text
+from thalweg.formats.ras.project import Project, find_project
+from thalweg.model import Case, Frame, Settings, Source
+from thalweg.units import HOUR
+
+FORMAT = "ras"
+
+_UNPLANNED = Settings(HOUR, HOUR, stores_start=True, eddy_coefficient=0.0)
+
+
+def read_case(path: str | PathLike[str], plan: str | None = None) -> Case:
+    """Open a .prj, a plan's text or HDF, or a geometry HDF.
+
+    `plan` picks one of a .prj's plans by extension, title or short identifier, instead of the current one.
+    """
+    project = find_project(Path(path), plan)
+    geometry = read_geometry(project.hdf)
+    with layout.reading(project.hdf, vetted=True) as file:
+        case = _assemble(file, project, geometry)
+        if layout.PLAN_INFORMATION in file and not project.is_text:
+            starts = start.starts_in_hdf(file, project.hdf, geometry, case, project.flows)
+            return replace(case, unsupported=(*case.unsupported, *starts))
+        return case
+
+
+def _assemble(file: Any, project: Project, geometry: Geometry) -> Case:
+    plan, event = _plan_and_event(file, project, geometry)
+    placed, unplaced = place_boundaries(event, geometry)
+    levels = start.start_levels(geometry, project.flows, [boundary for boundary, fills in placed if fills])
+    frame = Frame.at_level(geometry.mesh, levels)
+    try:
+        roughness = read_roughness(file, project, geometry)
+    except ConfigError as error:
+        raise FormatError(str(error), project.hdf) from error
+    refusals = features.features_in_hdf(file, project.hdf)
+    if project.geometry:
+        refusals += features.features_in_text(project.geometry)
+        refusals += features.stale_shapes(file, project.hdf, project.geometry)
+    refusals += [*(plan.unsupported() if plan else ()), *event.refusals, *unplaced, *roughness.refusals]
+    return Case(
+        name=project.path.name.partition(".")[0] or project.path.name,
+        mesh=geometry.mesh,
+        materials=roughness.materials,
+        cell_materials=roughness.cells,
+        face_materials=roughness.faces,
+        boundaries=tuple(boundary for boundary, _ in placed),
+        settings=plan.settings() if plan else _UNPLANNED,
+        start=frame if frame.wet.any() else "dry",
+        units=geometry.units,
+        source=Source(FORMAT, project.path, tuple(each for each in project.files if is_file(each))),
+        unsupported=tuple(refusals),
+    )
+
+
+def _plan_and_event(file: Any, project: Project, geometry: Geometry) -> tuple[Plan | None, Event]:
+    areas = [area.name for area in geometry.areas]
+    if project.is_text and project.plan:
+        plan = plan_in_text(project.plan, areas)
+        if not project.flows:
+            return plan, Event(
+                refusals=[f"a plan without unsteady flow ({project.plan.need('Flow File').place})"]
+            )
+        event = event_in_text(project.flows, plan, geometry)
+        event.refusals += start.starts_in_text(project.flows)
+        return plan, event
+    if layout.PLAN_INFORMATION not in file:
+        return None, Event(
+            refusals=[f"a geometry without a plan ({project.hdf.name}; open a plan or the .prj)"]
+        )
+    plan = plan_in_hdf(file, project.hdf, areas, project.plan)
+    event = event_in_hdf(file, project.hdf, plan, geometry)
+    event.refusals += fluid_refusals(project.flows) if project.flows else []
+    return plan, event

@@ -1,0 +1,95 @@
+"""The water that a plan starts with. A stored result is evidence of it, and never its source."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.formats.ras import layout
+from thalweg.formats.ras.geometry import Geometry
+from thalweg.formats.ras.text import Section
+from thalweg.model import Boundary, Case, ExitLevel, Inflow, Mesh
+from thalweg.model.arrays import Floats
+from thalweg.model.case import UNSUPPORTED_START
+
+# m. HEC-RAS's first stored state has been through one solution, which moves it by its own tolerance.
+_SAME_LEVEL = 0.01
+
+
+def start_levels(geometry: Geometry, flows: Section | None, filling: list[Boundary]) -> Floats:
+    """Each cell's level, NaN where nothing sets one."""
+    levels = _pools(geometry.mesh, filling)
+    areas = {area.name.casefold(): area for area in geometry.areas}
+    for entry in flows.all("Initial Storage Elev") if flows else ():
+        name, level = [*entry.fields, ""][:2]
+        if len(entry.fields) < 2:
+            raise entry.error("Initial Storage Elev needs an area's name, a comma and a level")
+        if level and (area := areas.get(name.casefold())):
+            cells = slice(area.cell_offset, area.cell_offset + area.cell_count)
+            levels[cells] = np.fmax(levels[cells], entry.number(level) * geometry.units.size("length"))
+    return levels
+
+
+def starts_in_text(flows: Section) -> list[str]:
+    """Refusals of the starts that aren't still water."""
+    starts = {
+        "from a restart file": flows.switched_on("Use Restart"),
+        "from an earlier plan's result": flows.find("Prior WS Filename"),
+        "from initial-condition points": flows.find("IC Point Elev"),
+    }
+    return [f"{UNSUPPORTED_START}{kind} ({entry.place})" for kind, entry in starts.items() if entry]
+
+
+def starts_in_hdf(file: Any, path: Path, geometry: Geometry, case: Case, flows: Section | None) -> list[str]:
+    """A plan HDF leaves out initial levels and may leave out a restart, but its first state shows them."""
+    place = "Event Conditions/Unsteady/Initial Conditions"
+    if (mode := layout.attribute(file, place, "Startup Mode")) not in ("", "Computed"):
+        return [f"{UNSUPPORTED_START}from a restart file or earlier result ({mode}; {path.name})"]
+    if f"{place}/IC Point Elevations" in file:
+        return [f"{UNSUPPORTED_START}from initial-condition points ({path.name})"]
+    stated = starts_in_text(flows) if flows else []
+    if (stored := _first_stored(file, geometry)) is None:
+        lacking = f"{UNSUPPORTED_START}that is known only to the absent .u file ({path.name} has no results)"
+        return stated if flows else [lacking]
+    mesh = case.mesh
+    ours = mesh.bed if isinstance(case.start, str) else np.fmax(case.start.wse, mesh.bed)
+    if case.settings.warm_up:
+        is_explained = _volume(mesh, stored - _SAME_LEVEL) <= _most_after_warm_up(case, ours)
+        if stated or is_explained:
+            return stated
+    elif (np.abs(np.fmax(stored, mesh.bed) - ours) <= _SAME_LEVEL).all():
+        return []
+    source = f"{flows.path.name} no longer gives" if flows else "is only in the absent .u file"
+    return stated or [f"{UNSUPPORTED_START}from an initial level or restart file that {source} ({path.name})"]
+
+
+def _pools(mesh: Mesh, boundaries: list[Boundary]) -> Floats:
+    levels = np.full(mesh.cell_count, np.nan)
+    for boundary in boundaries:
+        if isinstance(boundary.condition, ExitLevel):
+            stage = boundary.condition.level(0)
+            pool = mesh.pool_behind(boundary.nodes, stage)
+            levels[pool] = np.fmax(levels[pool], stage)
+    return levels
+
+
+def _first_stored(file: Any, geometry: Geometry) -> Floats | None:
+    levels = []
+    for area in geometry.areas:
+        series = file.get(f"{layout.AREA_SERIES}/{area.name}/Water Surface")
+        if series is None or not len(series) or file[f"{layout.TIME_SERIES}/Time"][0] > 0:
+            return None
+        levels.append(series[0, : area.cell_count])
+    return np.concatenate(levels, dtype=float) * geometry.units.size("length")
+
+
+def _most_after_warm_up(case: Case, levels: Floats) -> float:
+    """The volume if every stage filled its pool, every inflow ran in full, and nothing left."""
+    conditions = [each.condition for each in case.boundaries]
+    inflow = sum(each.discharge(0) for each in conditions if isinstance(each, Inflow))
+    filled = np.fmax(levels, _pools(case.mesh, list(case.boundaries)))
+    return _volume(case.mesh, filled) + inflow * case.settings.warm_up
+
+
+def _volume(mesh: Mesh, levels: Floats) -> float:
+    return float(mesh.storage_at(levels)[0].sum())

@@ -1,0 +1,140 @@
+"""HEC-RAS's text files: `Key=value` entries whose order gives their meaning, some with rows below."""
+
+import codecs
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from thalweg.errors import ConfigError, FormatError
+from thalweg.formats.paths import read_bytes
+from thalweg.model.arrays import Floats
+
+MAX_TEXT_BYTES = 500_000_000
+
+_FLAGS = {"-1": True, "1": True, "true": True, "0": False, "false": False, "": False}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: str
+    value: str
+    path: Path
+    line: int
+    rows: list[str] = field(default_factory=list)  # the lines below it, up to the next entry
+
+    @property
+    def place(self) -> str:
+        return f"{self.path.name}, line {self.line}"
+
+    @property
+    def fields(self) -> list[str]:
+        return [each.strip() for each in self.value.split(",")]
+
+    def error(self, cause: str) -> FormatError:
+        return FormatError(cause, self.path, self.line)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Give a bad value's error this entry's place."""
+        try:
+            yield
+        except ConfigError as error:
+            raise self.error(f"{self.key}: {error}") from error
+
+    def number(self, text: str | None = None) -> float:
+        """The value, or a part of it."""
+        text = self.value if text is None else text
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise self.error(f"{self.key} needs a number, not {text.strip()[:40]!r}")
+        return number
+
+    def table(self, width: int = 8, columns: int = 1) -> Floats:
+        """The rows that the value counts. Numbers can touch, so they are cut by width. Blanks are NaN."""
+        count, cells = int(self.number()) * columns, []
+        for offset, row in enumerate(self.rows, 1):
+            place, row = Entry(self.key, "", self.path, self.line + offset), row.rstrip()
+            if len(row) % width:
+                raise place.error(f"each value of {self.key} must fill {width} characters, aligned right")
+            texts = [row[start : start + width] for start in range(0, len(row), width)]
+            cells += [place.number(text) if text.strip() else math.nan for text in texts]
+        if not 0 <= count <= len(self.rows) * 80 // width or len(cells) > count:
+            raise self.error(f"{self.key} counts {count} values, but {len(cells)} follow")
+        # Trailing blanks are as good as spaces, except where the numbers themselves fall short.
+        if len(cells) < count and sum(len(row) for row in self.rows) < count * width:
+            raise self.error(f"{self.key} counts {count} values, but {len(cells)} follow")
+        return np.array(cells + [math.nan] * (count - len(cells))).reshape(-1, columns)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A file, or a run of its entries. Keys match in any letter case."""
+
+    path: Path
+    entries: tuple[Entry, ...]
+
+    def all(self, key: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.key.lower() == key.lower()]
+
+    def find(self, key: str) -> Entry | None:
+        """The first with a value."""
+        return next((entry for entry in self.all(key) if entry.value), None)
+
+    def need(self, key: str) -> Entry:
+        if entry := self.find(key):
+            return entry
+        line = self.entries[0].line if self.entries and self.entries[0].line > 1 else None
+        raise FormatError(f"`{key}=` is missing or blank", self.path, line)
+
+    def text(self, key: str) -> str:
+        return entry.value if (entry := self.find(key)) else ""
+
+    def number(self, key: str, default: float = 0.0) -> float:
+        return entry.number() if (entry := self.find(key)) else default
+
+    def switched_on(self, key: str) -> Entry | None:
+        entry = self.find(key)
+        if entry and entry.value.lower() not in _FLAGS:
+            raise entry.error(f"{entry.key} must be -1, 0, True or False, not {entry.value[:40]!r}")
+        return entry if entry and _FLAGS[entry.value.lower()] else None
+
+    def split(self, key: str) -> list["Section"]:
+        """A section from each entry with this key up to the next."""
+        starts = [at for at, entry in enumerate(self.entries) if entry.key.lower() == key.lower()]
+        ends = [*starts[1:], len(self.entries)]
+        return [Section(self.path, self.entries[a:b]) for a, b in zip(starts, ends, strict=False)]
+
+
+def read_text(path: Path) -> Section:
+    content = read_bytes(path, MAX_TEXT_BYTES).removeprefix(codecs.BOM_UTF8)
+    if b"\0" in content[:200]:
+        raise FormatError("this is not HEC-RAS text; if it was saved as UTF-16, save it as ANSI", path)
+    entries: list[Entry] = []
+    in_description = False
+    for number, raw in enumerate(content.splitlines(), 1):
+        line = raw.decode("cp1252", errors="replace")
+        if line.startswith(("BEGIN ", "END ")) and line.rstrip().endswith(":"):
+            in_description = line.startswith("BEGIN ")
+        elif in_description:
+            continue
+        elif "=" in line and not (entries and _awaits_named_row(entries[-1], line)):
+            key, _, value = line.partition("=")
+            entries.append(Entry(key.strip(), value.strip(), path, number))
+        elif entries:
+            entries[-1].rows.append(line)
+    if in_description:
+        raise FormatError("a description begins and never ends, so the file is cut short", path)
+    return Section(path, tuple(entries))
+
+
+def _awaits_named_row(entry: Entry, line: str) -> bool:
+    """A land-cover class may have `=` in its name."""
+    is_table = entry.key in ("LCMann Table", "LCMann Region Table") and entry.value.isdecimal()
+    return is_table and "," in line and len(entry.rows) < entry.number()

@@ -1,0 +1,44 @@
+"""Dates and intervals as plans and flow files spell them."""
+
+import re
+from datetime import datetime, timedelta
+
+from thalweg.errors import ConfigError
+
+UNDATED = datetime(1899, 12, 30)  # the day of a run whose dates are blank
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SECONDS = {"sec": 1, "min": 60, "hour": 3600, "day": 86400, "week": 604800}
+
+
+def moment(date: str, time: str) -> datetime:
+    """From `02JAN1900` and `2400`, `12:00`, `12:00:00` or a bare hour. With no date, hours may pass 24."""
+    day = re.fullmatch(r"(\d\d?)[ -]?([a-z]{3})[ -]?(\d{4})", date.strip().lower())
+    clock = re.fullmatch(r"(\d{1,4}?)(?::?([0-5]\d)(?::([0-5]\d))?)?", time.strip())
+    try:
+        if clock and not date.strip():
+            return UNDATED + _since_midnight(clock)
+        if clock and day and _since_midnight(clock) <= timedelta(days=1):
+            return datetime(int(day[3]), _MONTHS.index(day[2]) + 1, int(day[1])) + _since_midnight(clock)
+    except (ValueError, OverflowError):
+        pass
+    raise ConfigError(f"'{date[:40]} {time[:40]}' is not a date and time such as 02JAN2020 and 1330")
+
+
+def stamp(text: str) -> datetime:
+    """From `02Jan1900 03:00:00` or `01Jan1900 2400`."""
+    date, _, time = text.strip().rpartition(" ")
+    return moment(date, time)
+
+
+def interval(text: str) -> float:
+    """Seconds in `30MIN` or `0.5SEC`."""
+    match = re.fullmatch(rf"(\d*\.?\d+) *({'|'.join(_SECONDS)})(?:ond|ute)?s?", text.strip().lower())
+    if not match or not float(match[1]):
+        raise ConfigError(f"{text[:40]!r} is not a fixed interval such as 10SEC, 5MIN, 1HOUR, 1DAY or 1WEEK")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _since_midnight(clock: re.Match[str]) -> timedelta:
+    hours, minutes, seconds = (int(part or 0) for part in clock.groups())
+    return timedelta(hours=hours, minutes=minutes, seconds=seconds)
