@@ -15,6 +15,7 @@ import numpy as np
 
 from thalweg.engines import Cost, Progress
 from thalweg.engines.checkpoints import Checkpoints
+from thalweg.engines.slivers import refuse_slivers, sliver_warning
 from thalweg.errors import ConfigError, SolverError, UnsupportedFeatureError, listing
 from thalweg.formats import ugrid
 from thalweg.model import (
@@ -89,6 +90,7 @@ def check(case: Case) -> None:
     if case.unsupported:
         raise UnsupportedFeatureError(f"Thalweg's engine can't model {listing(case.unsupported, 8)}")
     mesh = case.mesh
+    refuse_slivers(mesh)
     paths: list[Boundary | MonitorLine] = [*case.boundaries, *case.monitor_lines]
     for path in paths:
         if len(path.nodes) < 2 or (mesh.faces_along(path.nodes) < 0).any():
@@ -200,8 +202,11 @@ def _face_flow_reader(simulation: "Simulation") -> Callable[[], Floats]:
 def _warnings(simulation: "Simulation", monitors: tuple[Monitor, ...]) -> Iterator[str]:
     """Where the run went beyond what the project says."""
     case = simulation.case
-    if not simulation.peaks().depth.any():
+    if not (wet := simulation.peaks().depth > 0).any():
         yield "No cell was ever wet."
+    if slivers := sliver_warning(case.mesh, wet):
+        refuse_slivers(case.mesh, wet)
+        yield slivers
     for monitor in (each for each in monitors if each.kind == "boundary"):
         match case.boundary(monitor.id).condition:
             case Inflow(curve) | ExitLevel(curve) if len(curve.x) > 1:

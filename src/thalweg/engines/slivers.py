@@ -1,0 +1,42 @@
+"""Meshes of slivers, on which the embedded engine's surface slopes go wrong.
+
+A face's skew is how far its two cells' centres are apart along it, over how far across it. Long
+rectangles have none. In a channel of triangles, depth is 2% out at a typical skew of 3, and 11% at 6.
+"""
+
+import numpy as np
+
+from thalweg.errors import UnsupportedFeatureError
+from thalweg.model import Mesh
+from thalweg.model.arrays import Mask
+
+# A skew, and the share of faces that may exceed it. Most real meshes have a few slivers, which do no harm.
+_DOUBTFUL, _HOPELESS = (2.5, 0.05), (5.0, 0.2)
+
+
+def refuse_slivers(mesh: Mesh, among: Mask | None = None) -> None:
+    if found := _too_many(mesh, among, *_HOPELESS):
+        raise UnsupportedFeatureError(
+            f"Thalweg's engine can't model a mesh of sliver cells: {found}. "
+            "Use quadrilaterals there, or triangles at most five times as long as they are wide."
+        )
+
+
+def sliver_warning(mesh: Mesh, among: Mask) -> str | None:
+    found = _too_many(mesh, among, *_DOUBTFUL)
+    return found and f"Sliver cells may put depths out by a few percent: {found}."
+
+
+def _too_many(mesh: Mesh, among: Mask | None, skew: float, share: float) -> str | None:
+    if mesh.subgrid:  # HEC-RAS builds its faces square to its centres
+        return None
+    first, second = mesh.faces.cells.T
+    faces = np.flatnonzero((second >= 0) & (True if among is None else among[first] & among[second]))
+    start, end = mesh.nodes[mesh.faces.nodes[faces].T]
+    (x, y), (dx, dy) = (end - start).T, (mesh.centroids[second[faces]] - mesh.centroids[first[faces]]).T
+    excess = np.abs(x * dx + y * dy) / (skew * np.abs(x * dy - y * dx) + 1e-300)
+    if (count := int((excess > 1).sum())) <= share * len(faces):
+        return None
+    where = mesh.describe_cell(int(first[faces[excess.argmax()]]))
+    kind = "faces" if among is None else "wet faces"
+    return f"{count:,} of {len(faces):,} {kind} have a skew over {skew:g}, the worst at {where}"
