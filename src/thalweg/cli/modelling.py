@@ -21,7 +21,9 @@ commands = typer.Typer()
 
 @commands.command()
 def run(
-    case: Annotated[Path, typer.Argument(metavar="CASE", help="The project's .srhhydro or _SIF.dat file.")],
+    case: Annotated[
+        Path, typer.Argument(metavar="CASE", help="A .srhhydro or _SIF.dat, or HEC-RAS's .prj, .p01 or .hdf.")
+    ],
     out: Out = None,
     threads: Threads = None,
     xmdfc: Annotated[bool, typer.Option("--xmdfc", help="Also write the result as XMDFC, for SMS.")] = False,

@@ -202,6 +202,7 @@ def _face_flow_reader(simulation: "Simulation") -> Callable[[], Floats]:
 def _warnings(simulation: "Simulation", monitors: tuple[Monitor, ...]) -> Iterator[str]:
     """Where the run went beyond what the project says."""
     case = simulation.case
+    yield from case.source.warnings if case.source else ()
     if not (wet := simulation.peaks().depth > 0).any():
         yield "No cell was ever wet."
     if slivers := sliver_warning(case.mesh, wet):

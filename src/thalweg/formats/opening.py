@@ -1,11 +1,12 @@
 """Open a project or a result with the reader that its file calls for."""
 
 import time
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from thalweg.errors import FormatError
+from thalweg.errors import ConfigError, FormatError
 from thalweg.formats import ras, srh
 from thalweg.formats.paths import is_file
 from thalweg.model import Case, Solution
@@ -22,14 +23,27 @@ class _Stamp(NamedTuple):
     changed: int  # off Windows, no program can set this back
 
 
-def open_case(path: Path | str) -> Case:
-    """Open an SRH-2D project by its .srhhydro or _SIF.dat file."""
-    return srh.read_case(Path(path))
+def open_case(path: Path | str, plan: str | None = None) -> Case:
+    """Open an SRH-2D project by its .srhhydro or _SIF.dat file, or HEC-RAS's by its .prj, a plan or an HDF.
+
+    `plan` picks one of a .prj's plans by extension, title or short identifier, instead of the current one.
+    """
+    path = Path(path)
+    if ras.is_control_file(path):
+        return ras.read_case(path, plan)
+    if plan is not None:
+        raise ConfigError(f"a plan is chosen from a HEC-RAS .prj file, and {path.name} is not one")
+    return srh.read_case(path)
 
 
-def case_files(path: Path) -> tuple[Path, ...]:
-    """Every file that `open_case` might read, present or not. Only `path` is read to list them."""
-    return srh.named_files(path)
+def case_files(path: Path, permit: Callable[[Path], object] = lambda file: None) -> tuple[Path, ...]:
+    """Every file that `open_case` might read, present or not. Each goes to `permit` before it is opened."""
+    if ras.is_control_file(path):
+        return ras.named_files(path, permit)
+    files = srh.named_files(path)
+    for file in files:
+        permit(file)
+    return files
 
 
 def recall_case(path: Path, files: tuple[Path, ...]) -> Case:

@@ -103,6 +103,7 @@ class Source:
     format: str
     path: Path  # the control file
     files: tuple[Path, ...]  # every file that was read, the control file first
+    warnings: tuple[str, ...] = ()  # on how they were read, such as unit labels that conflict
 
 
 Start = Literal["dry", "automatic"] | Frame

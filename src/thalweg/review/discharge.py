@@ -100,15 +100,15 @@ class _Meter:
     def read_faces(self, time: float, flows: Floats, volumes: Floats, wet_areas: Floats) -> Discharge:
         """Exact along faces. Inside a cell, what its faces don't balance is stored evenly over it."""
         section, mesh = self._section, self._section.mesh
-        centroids = mesh.centroids[section.cells, None]
-        outflows, arms = self._outward * flows[self._faces][self._side_faces], self._side_middles - centroids
-        doubled_area = (arms * self._side_normals).sum(axis=(1, 2))[:, None, None]
-        # A linear field of unit discharge with the cell's net outflow; the faces then correct it.
-        mean = 2 * (outflows[..., None] * arms).sum(axis=1, keepdims=True) / doubled_area
-        spread = outflows.sum(axis=1)[:, None, None] / doubled_area
-        surplus = outflows - ((mean + spread * arms) * self._side_normals).sum(axis=2)
-        on_line = (mean + spread * (section.ends.mean(axis=1, keepdims=True) - centroids))[:, 0]
-        pieces = (on_line * _right_normals(section.ends)).sum(axis=1) + (self._passed * surplus).sum(axis=1)
+        outflows, centroids = (
+            self._outward * flows[self._faces][self._side_faces],
+            mesh.centroids[section.cells],
+        )
+        # Twice the triangles from a cell's centroid to its sides, and to the piece.
+        fans = ((self._side_middles - centroids[:, None]) * self._side_normals).sum(axis=2)
+        wedge = ((section.ends[:, 0] - centroids) * _right_normals(section.ends)).sum(axis=1)
+        cut_off = ((self._passed * fans).sum(axis=1) - wedge) / fans.sum(axis=1)
+        pieces = (self._passed * outflows).sum(axis=1) - cut_off * outflows.sum(axis=1)
         value = float(section.shares @ pieces)
         wet_length, area = section.integral(wet_areas / mesh.areas), section.integral(volumes / mesh.areas)
         return Discharge(time, value, value, True, wet_length, area, bool(wet_areas[section.beyond].any()))

@@ -21,8 +21,8 @@ def strictly(field: str) -> AbstractContextManager[None]:
 
 def read_case(inputs: Inputs, name: str | Path) -> Case:
     control = inputs.read(name)
-    files = opening.case_files(control)
-    copies = _permit(inputs, files)
+    copies: dict[Path, Path] = {}
+    files = opening.case_files(control, lambda file: copies.update(_permit(inputs, [file])))
     case = opening.recall_case(control, files)
     # A deck that names a file by its whole path leads past a job's snapshot, to the file as it is now.
     for file, copy in copies.items():

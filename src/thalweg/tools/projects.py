@@ -22,7 +22,7 @@ _LISTS = ("materials", "boundaries", "monitor_points", "monitor_lines", "unsuppo
 
 
 class InspectRequest(Request):
-    case: str = Field(description="The .srhhydro or _SIF.dat file.")
+    case: str = Field(description="A .srhhydro or _SIF.dat, or HEC-RAS's .prj, .p01 or .hdf.")
 
 
 class EditRequest(InspectRequest):
@@ -72,6 +72,7 @@ class ProjectSummary(Record):
     monitor_points: list[MonitorPointSummary]
     monitor_lines: list[int]
     unsupported: list[str]  # what stops the embedded engine
+    warnings: list[str]
     files: list[str]
     left_out: dict[str, int]  # how many more each list has
 
@@ -140,6 +141,7 @@ def _summary(case: Case, context: Context) -> ProjectSummary:
         ],
         monitor_lines=[each.id for each in case.monitor_lines[:MAX_LISTED]],
         unsupported=list(case.unsupported[:MAX_LISTED]),
+        warnings=list(case.source.warnings if case.source else ()),
         files=[context.workspace.show(file) for file in files[:MAX_LISTED]],
         left_out={name: count - MAX_LISTED for name, count in counts.items() if count > MAX_LISTED},
     )
@@ -166,14 +168,14 @@ def edit(request: EditRequest, context: Context) -> Reply:
     if request.out is None:
         control = srh.write_project(case, context.folder)
     else:
-        control = _publish(case, context, context.workspace.locate(request.out))
+        control = publish_project(case, context, context.workspace.locate(request.out))
     shown = context.workspace.show(control)
     message = [f"Wrote {shown}; the original is unchanged.", *(each.warning or "" for each in changes)]
     result = EditResult(case=shown, changes=changes)
     return Reply(" ".join(filter(None, message)), result, files=[("case", control)])
 
 
-def _publish(case: Case, context: Context, folder: Path) -> Path:
+def publish_project(case: Case, context: Context, folder: Path) -> Path:
     """The copy is written and read back elsewhere, so that a faulty one replaces nothing."""
     with tempfile.TemporaryDirectory(prefix="thalweg-") as scratch:
         control = srh.write_project(case, scratch)

@@ -90,7 +90,7 @@ class ResultSummary(Record):
 
 
 def plan(request: ResultSummaryRequest, planner: Planner) -> None:
-    solution = _open(request, planner, planner.checking)
+    solution = open_result(request.result, request.case, planner, planner.checking)
     with planner.checking("time"):
         if solution:
             _index(request, solution)
@@ -114,7 +114,7 @@ def plan(request: ResultSummaryRequest, planner: Planner) -> None:
 
 
 def extract(request: ResultSummaryRequest, context: Context) -> Reply:
-    solution = _open(request, context, strictly)
+    solution = open_result(request.result, request.case, context, strictly)
     assert solution, "a run stops at its first problem"
     index, hours = _index(request, solution), solution.times / HOUR
     readings = Readings(solution, index, request.variables)
@@ -142,16 +142,16 @@ def extract(request: ResultSummaryRequest, context: Context) -> Reply:
     return Reply(_message(result), result, summary_metrics(solution))
 
 
-def _open(request: ResultSummaryRequest, inputs: Inputs, checking: Checking) -> Solution | None:
+def open_result(result: str, project: str | None, inputs: Inputs, checking: Checking) -> Solution | None:
     case = None
     with checking("case"):
-        if request.case is not None:
-            case = read_case(inputs, request.case)
+        if project is not None:
+            case = read_case(inputs, project)
     with checking("result"):
-        if request.case is not None and case is None:
-            inputs.read(request.result)
+        if project is not None and case is None:
+            inputs.read(result)
             return None
-        solution = read_solution(inputs, request.result, case)
+        solution = read_solution(inputs, result, case)
         if case:
             _check_belongs(solution, case)
         return solution

@@ -21,7 +21,7 @@ from thalweg.units import Quantity
 
 
 class RunModelRequest(JobRequest):
-    case: str = Field(description="The .srhhydro or _SIF.dat file.")
+    case: str = Field(description="A .srhhydro or _SIF.dat, or HEC-RAS's .prj, .p01 or .hdf.")
     engine: EngineName = "embedded"
     set: Edits = []
     threads: Annotated[int, Field(ge=1, le=1024)] | None = None
@@ -110,7 +110,11 @@ def _result(case: Case, solution: Solution, changes: list[Change]) -> RunResult:
         settled=bool(record.settled) if record else None,
         steps=int(record.steps) if record else None,
         end_time=Quantity(float(solution.times[-1]), "s"),
-        warnings=[*(each.warning for each in changes if each.warning), *(record.warnings if record else ())],
+        warnings=[
+            *(each.warning for each in changes if each.warning),
+            *solution.warnings,
+            *(record.warnings if record else ()),
+        ],
         changes=changes,
     )
 

@@ -19,6 +19,7 @@ from thalweg.units import size_of
 
 # In the model's unit. Dry cells report their bed as their level, and many a film of one rounding step more.
 WET_DEPTH = 0.001
+_CANCELLED = 0.7  # just under what flow through only one face of a square gives
 
 
 class _Source:
@@ -98,7 +99,10 @@ class Fields:
             place, levels = layout.AREA_SUMMARIES, "Maximum Water Surface"
             highest = self._frame(file, place, levels, "Maximum Face Velocity", 0)
             time = self._in_cells(file, place, levels, 1) * size_of("d", "time")
-        return Peaks(highest.wse, highest.depth, highest.speed, np.where(highest.wet, time, np.nan))
+            size = np.concatenate([_unsigned_speed(file, each) for each in self._extents]) * self._size
+        # Where the flow turns, as a tide does, faces peak in opposite directions and cancel in the fit.
+        speed = np.where(highest.wet & (highest.speed < _CANCELLED * size), size, highest.speed)
+        return Peaks(highest.wse, highest.depth, speed, np.where(highest.wet, time, np.nan))
 
     def face_flows(self, index: int) -> Floats:
         order, (first, second) = self._source.face_order, self._source.mesh.faces.cells.T
@@ -156,6 +160,20 @@ def cell_velocities(group: Any, normal_velocity: Floats, extent: Extent) -> Floa
     xx, xy, yy = summed(nx * nx), summed(nx * ny), summed(ny * ny)
     x, y = summed(nx * normal_velocity), summed(ny * normal_velocity)
     return np.column_stack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)[:, None]
+
+
+def _unsigned_speed(file: Any, extent: Extent) -> Floats:
+    """Each cell's speed from the sizes of its faces' peak velocities. Exact for even flow over a square."""
+    group, count = file[layout.AREAS][extent.name], extent.cell_count
+    velocity = file[layout.AREA_SUMMARIES][extent.name]["Maximum Face Velocity"][0]
+    length, cells = (
+        group["Faces NormalUnitVector and Length"][:][:, 2],
+        group["Faces Cell Indexes"][:].ravel(),
+    )
+    squares, perimeter = (
+        np.bincount(cells, each.repeat(2))[:count] for each in (length * velocity**2, length)
+    )
+    return np.sqrt(2 * squares / perimeter, dtype=float)
 
 
 def _face_values(file: Any, extent: Extent, index: int) -> tuple[Indices, Floats, Floats, Floats]:

@@ -1,5 +1,6 @@
 """From a project's files to a case. An HDF runs as it records; a .prj or plan text as it reads now."""
 
+import re
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,7 @@ from thalweg.model import Case, Frame, Settings, Source
 from thalweg.units import HOUR
 
 FORMAT = "ras"
+NO_PLAN = "a geometry without a plan"
 
 _UNPLANNED = Settings(HOUR, HOUR, stores_start=True, eddy_coefficient=0.0)
 
@@ -51,9 +53,16 @@ def _assemble(file: Any, project: Project, geometry: Geometry) -> Case:
     if project.geometry:
         refusals += features.features_in_text(project.geometry)
         refusals += features.stale_shapes(file, project.hdf, project.geometry)
-    refusals += [*(plan.unsupported() if plan else ()), *event.refusals, *unplaced, *roughness.refusals]
+    if project.index:
+        refusals += features.stale_units(project.index, geometry.units, project.hdf)
+    refusals += [
+        *(plan.unsupported(geometry.units) if plan else ()),
+        *event.refusals,
+        *unplaced,
+        *roughness.refusals,
+    ]
     return Case(
-        name=project.path.name.partition(".")[0] or project.path.name,
+        name=re.sub(r"(\.[pg]\d+)?\.\w+$", "", project.path.name, flags=re.IGNORECASE),
         mesh=geometry.mesh,
         materials=roughness.materials,
         cell_materials=roughness.cells,
@@ -62,7 +71,9 @@ def _assemble(file: Any, project: Project, geometry: Geometry) -> Case:
         settings=plan.settings() if plan else _UNPLANNED,
         start=frame if frame.wet.any() else "dry",
         units=geometry.units,
-        source=Source(FORMAT, project.path, tuple(each for each in project.files if is_file(each))),
+        source=Source(
+            FORMAT, project.path, tuple(each for each in project.files if is_file(each)), geometry.warnings
+        ),
         unsupported=tuple(refusals),
     )
 
@@ -79,9 +90,7 @@ def _plan_and_event(file: Any, project: Project, geometry: Geometry) -> tuple[Pl
         event.refusals += start.starts_in_text(project.flows)
         return plan, event
     if layout.PLAN_INFORMATION not in file:
-        return None, Event(
-            refusals=[f"a geometry without a plan ({project.hdf.name}; open a plan or the .prj)"]
-        )
+        return None, Event(refusals=[f"{NO_PLAN} ({project.hdf.name}; open a plan or the .prj)"])
     plan = plan_in_hdf(file, project.hdf, areas, project.plan)
     event = event_in_hdf(file, project.hdf, plan, geometry)
     event.refusals += fluid_refusals(project.flows) if project.flows else []

@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from thalweg.errors import FormatError, SolverError, UnsupportedFeatureError
+from thalweg.errors import ConfigError, FormatError, SolverError, UnsupportedFeatureError
 from thalweg.formats.ras import layout
 from thalweg.formats.ras.fields import Fields
 from thalweg.formats.ras.geometry import Extent, extents_of, read_mesh
 from thalweg.formats.ras.tables import as_typed, sill_n
+from thalweg.formats.ras.times import stamp
 from thalweg.formats.ras.units import crs_doubts, units_of
 from thalweg.model import RunRecord, Solution
 from thalweg.model.arrays import Floats
 from thalweg.units import size_of
 
 _LARGE_VOLUME_ERROR = 1.0  # %
-_MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"]
-_DATE = re.compile(r"(\d\d?)([A-Z]{3})(\d+) +(\d\d):?(\d\d)(?::?(\d\d))?")
 
 
 def is_result_file(path: Path) -> bool:
@@ -42,12 +41,12 @@ def read_solution(path: Path | str) -> Solution:
             for name in ("Water Surface", "Face Velocity")
         )
         version = layout.attribute(file, "Results/Unsteady", "Program Version")
-        version = (version or layout.attribute(file, "/", "File Version")).removeprefix("HEC-RAS").split()
+        words = (version or layout.attribute(file, "/", "File Version")).removeprefix("HEC-RAS").split()
         return Solution(
             mesh=fields.mesh,
             times=times,
             read_frame=fields.frame,
-            engine=" ".join(["HEC-RAS", *version[:1]]),
+            engine=" ".join(["HEC-RAS", *words[:1]]),
             units=units,
             name=layout.attribute(file, "Results/Unsteady", "Plan Title") or path.stem,
             path=path,
@@ -87,23 +86,18 @@ def _clock(file: Any, path: Path) -> tuple[Floats, datetime]:
     times = np.round(days.astype(float) * size_of("d", "time"), 3) + 0.0  # the first is stored as -0
     if not len(times) or not (np.diff(times) > 0).all():
         raise SolverError(f"{path}: HEC-RAS did not finish this run; its stored times are incomplete")
-    (first,) = _dates(layout.text(series["Time Date Stamp"][0]))
+    window = layout.attribute(file, "Results/Unsteady", "Simulation Time Window")
+    try:
+        first = stamp(layout.text(series["Time Date Stamp"][0]))
+        end = stamp(window.rpartition(" to ")[2]) if window else first
+    except ConfigError as error:
+        raise FormatError(str(error), path) from error
     started = first - timedelta(seconds=int(times[0]))
-    window = _dates(layout.attribute(file, "Results/Unsteady", "Simulation Time Window"))
     # The mapping interval need not divide the run, so the last stored time can fall short by less than one.
-    if window and (window[-1] - started).total_seconds() - times[-1] > np.diff(times).max(initial=1) - 1e-3:
+    if (end - started).total_seconds() - times[-1] > np.diff(times).max(initial=1) - 1e-3:
         last = started + timedelta(seconds=times[-1])
-        raise SolverError(f"{path}: HEC-RAS did not finish this run; it stops at {last}, not {window[-1]}")
+        raise SolverError(f"{path}: HEC-RAS did not finish this run; it stops at {last}, not {end}")
     return times, started
-
-
-def _dates(text: str) -> list[datetime]:
-    """Hour 24 is midnight of the next day."""
-    return [
-        datetime(int(year), _MONTHS.index(month) + 1, int(day))
-        + timedelta(hours=int(hour), minutes=int(minute), seconds=int(second or 0))
-        for day, month, year, hour, minute, second in _DATE.findall(text.upper())
-    ]
 
 
 def _check_series(file: Any, path: Path, extents: tuple[Extent, ...], count: int) -> None:
@@ -137,9 +131,18 @@ def _run_record(file: Any) -> RunRecord | None:
     error = abs(
         float(np.ravel(stored.get("Error Percent", stored.get("Vol Accounting Error Percentage", np.nan)))[0])
     )
-    window = _dates(layout.attribute(file, layout.RUN_SUMMARY, "Run Time Window"))
-    if not error < 1e30 or len(window) != 2:
+    if not error < 1e30:
         return None
     warnings = (f"HEC-RAS reports a volume error of {error:.3g}%.",) if error > _LARGE_VOLUME_ERROR else ()
     steps = max(len(file.get(layout.STEP_TIMES, ())) - 1, 0)
-    return RunRecord(steps, (window[1] - window[0]).total_seconds(), error, False, warnings)
+    return RunRecord(steps, _run_time(file), error, False, warnings)
+
+
+def _run_time(file: Any) -> float:
+    """By the computer's clock, whose year 5.0.0 cuts to two digits. 0 if its months are not English."""
+    window = layout.attribute(file, layout.RUN_SUMMARY, "Run Time Window")
+    try:
+        start, end = map(stamp, re.sub(r"(?<=[A-Za-z])(?=\d\d )", "20", window).split(" to "))
+    except (ConfigError, ValueError):
+        return 0.0
+    return (end - start).total_seconds()

@@ -1,0 +1,98 @@
+"""HEC-RAS projects through the tools."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+from tests.formats.ras.test_hdf_reference import BOX, PLANS
+from tests.tools.reach import Agent
+from thalweg import open_case, open_solution, simulate
+from thalweg.engines import checkpoints
+from thalweg.formats.ras import layout
+
+KINDS = {"Flow Hydrograph": "inflow", "Stage Hydrograph": "exit_level", "Normal Depth": "normal_depth"}
+
+
+@pytest.fixture
+def agent(data, tmp_path):
+    shutil.copytree(data / "ras/tiny-505", tmp_path / "work/tiny", copy_function=shutil.copyfile)
+    (tmp_path / "work/tiny").chmod(0o755)
+    shutil.copyfile(data / "ras" / BOX, tmp_path / "work/Box.p02.hdf")
+    return Agent(tmp_path / "work")
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_boundaries_and_equations_are_the_reference_s(data, name):
+    expected, case = PLANS[name], open_case(data / "ras" / name)
+    assert case.settings.diffusion_wave == expected["equation_set"][0].endswith("Wave")
+    assert {each.name: (each.condition.kind, len(each.nodes) - 1) for each in case.boundaries} == {
+        line: (KINDS[wanted["type"]], wanted["faces"]) for line, wanted in expected["bc_lines"].items()
+    }
+
+
+@pytest.mark.parametrize("name", ["temp.prj", "temp.p01", "temp.p01.hdf", "temp.g01.hdf"])
+def test_any_file_of_a_project_is_a_case(agent, name):
+    assert agent.get("inspect_project", case=f"tiny/{name}").metrics["cells"].value == 46
+    outcome = agent.get(
+        "extract_result_metrics", result="tiny/temp.p01.hdf", case=f"tiny/{name}", time="peak"
+    )
+    assert outcome.result["statistics"]["wse"]["max"] == pytest.approx(33.09761, abs=1e-3)
+
+
+def test_a_job_runs_from_its_own_copy_of_a_project(agent):
+    outcome = agent.get("run_single_simulation", case="tiny/temp.prj", map=True)
+    assert outcome.metrics["volume"].value == pytest.approx(2007, rel=0.1)
+    assert {"temp.p01", "temp.u01", "temp.g01.hdf"} <= {each.name for each in agent.root.glob("runs/**/*")}
+
+
+def test_our_own_result_gives_discharge_from_its_faces(agent):
+    outcome = agent.get("run_single_simulation", case="Box.p02.hdf")
+    assert "projection" in outcome.result["warnings"][0]
+    assert "projection" in agent.get("inspect_project", case="Box.p02.hdf").result["warnings"][0]
+    result = outcome.artifacts[0].path
+    nodes = open_solution(agent.root / result).mesh.nodes
+    (west, south), (east, north) = nodes.min(axis=0), nodes.max(axis=0)
+    lines = [{"path": [[east + 1, y], [west - 1, y]]} for y in (south + 0.01, (south + north) / 2)]
+    ours, theirs = (
+        [
+            line["discharge"]["value"]
+            for line in agent.get("extract_result_metrics", result=each, lines=lines).result["lines"]
+        ]
+        for each in (result, "Box.p02.hdf")
+    )
+    assert abs(ours[0]) == pytest.approx(170, rel=1e-3)
+    assert ours == pytest.approx(theirs, rel=0.05)
+
+
+def test_a_layer_outside_the_workspace_is_not_opened(agent):
+    (agent.root.parent / "cover.hdf").write_text("not for this workspace")
+    with h5py.File(agent.root / "Box.p02.hdf", "r+") as file:
+        file["Geometry"].attrs["Land Cover Filename"] = np.bytes_("..\\cover.hdf")
+    assert agent.send("inspect_project", {"case": "Box.p02.hdf"}).error_code == "denied"
+
+
+def test_a_resumed_run_keeps_the_face_flows_from_before(data, tmp_path, monkeypatch):
+    def stop(progress):
+        if progress.fraction > 0.5:
+            raise InterruptedError
+
+    monkeypatch.setattr(checkpoints.Checkpoints, "is_due", True)
+    case = open_case(data / "ras" / BOX)
+    with pytest.raises(InterruptedError):
+        simulate(case, progress=stop, checkpoints=tmp_path)
+    resumed, whole = simulate(case, checkpoints=tmp_path), simulate(case)
+    for index in (2, 10):
+        assert whole.read_face_flows(index).any()
+        np.testing.assert_array_equal(resumed.read_face_flows(index), whole.read_face_flows(index))
+
+
+def test_a_link_in_an_hdf_does_not_lead_out_of_the_workspace(agent, data):
+    with h5py.File(agent.root / "Box.p02.hdf", "r+") as file:
+        del file[layout.AREAS]
+        file[layout.AREAS] = h5py.ExternalLink(data / "ras" / BOX, layout.AREAS)
+    assert "another file" in agent.problems("inspect_project", case="Box.p02.hdf")["case"]["message"]
+    assert (
+        "another file" in agent.problems("extract_result_metrics", result="Box.p02.hdf")["result"]["message"]
+    )
