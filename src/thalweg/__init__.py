@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from thalweg.errors import SolverError as SolverError
     from thalweg.errors import ThalwegError as ThalwegError
     from thalweg.errors import UnsupportedFeatureError as UnsupportedFeatureError
+    from thalweg.formats.exporting import export_results as export_results
     from thalweg.formats.opening import open_case as open_case
     from thalweg.formats.opening import open_solution as open_solution
+    from thalweg.formats.ras.conversion import convert_ras_to_srh as convert_ras_to_srh
     from thalweg.formats.srh import write_project as write_project
     from thalweg.formats.srh import write_xmdfc as write_xmdfc
     from thalweg.formats.ugrid import write_ugrid as write_ugrid
@@ -32,6 +34,8 @@ else:
         "engines.embedded": "simulate",
         "errors": "ConfigError FormatError LaunchError PlatformError SolverError ThalwegError "
         "UnsupportedFeatureError",
+        "formats.exporting": "export_results",
+        "formats.ras.conversion": "convert_ras_to_srh",
         "formats.opening": "open_case open_solution",
         "formats.srh": "write_project write_xmdfc",
         "formats.ugrid": "write_ugrid",

@@ -70,6 +70,10 @@ def show_summary(outcome: "Outcome", stderr: bool) -> None:
         say(outcome.message, "bold", stderr=stderr)
     for label, text in _facts(outcome).items():
         line(label, text)
+    for loss in outcome.result.get("lost", ()):
+        line("Lost", loss)
+    for placeholder in outcome.result.get("placeholders", ()):
+        line("Placeholder", placeholder, "bold yellow", "yellow")
     for warning in outcome.result.get("warnings", ()):
         line("Warning", warning, "bold yellow", "yellow")
     if outcome.job_id:

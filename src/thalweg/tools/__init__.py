@@ -4,7 +4,18 @@ from pathlib import Path
 
 from thalweg.runtime.gate import Gate
 from thalweg.runtime.operation import Catalogue
-from thalweg.tools import commands, engines, files, jobs, projects, results, simulation, validation
+from thalweg.tools import (
+    commands,
+    conversion,
+    engines,
+    export,
+    files,
+    jobs,
+    projects,
+    results,
+    simulation,
+    validation,
+)
 
 CATALOGUE: Catalogue = {
     operation.name: operation
@@ -14,6 +25,8 @@ CATALOGUE: Catalogue = {
         projects.EDIT_PROJECT,
         simulation.RUN_SINGLE_SIMULATION,
         results.EXTRACT_RESULT_METRICS,
+        export.EXPORT_RESULTS,
+        conversion.CONVERT_RAS_TO_SRH,
         engines.LIST_ENGINES,
         *jobs.OPERATIONS,
     )

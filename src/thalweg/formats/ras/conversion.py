@@ -1,0 +1,189 @@
+"""A HEC-RAS case as one that `srh.write_project` can write, with an account of what changed."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from thalweg.errors import ConfigError, listing
+from thalweg.formats import srh
+from thalweg.formats.paths import is_file, locate
+from thalweg.formats.ras import layout
+from thalweg.formats.ras.conversion_mesh import ground_under, plain_mesh
+from thalweg.formats.ras.conversion_run import srh_run
+from thalweg.formats.ras.geometry import Area, Geometry, read_geometry
+from thalweg.formats.ras.reader import NO_PLAN
+from thalweg.formats.terrain import Permit, open_terrain
+from thalweg.model import Boundary, Case, Condition, Mesh, Settings, Wall
+from thalweg.model.arrays import Floats, Indices
+from thalweg.units import HOUR
+
+_UNPLANNED = Settings(24 * HOUR, HOUR, steady=True)
+_COARSE = 0.5  # m; a bed that rises more than this may have lost a channel
+
+
+class BedShift(NamedTuple):
+    """The new cells' beds above the lowest points of the HEC-RAS cells that they came from, in metres."""
+
+    median: float
+    highest: float
+    lowest: float
+    cell: int  # the new cell that moved most
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    case: Case
+    area: str
+    terrain: Path
+    terrain_unit: str
+    bed_shift: BedShift
+    left_out: tuple[str, ...]  # structures, rain, other areas and the like
+    lost: tuple[str, ...]  # detail that SRH-2D has no place for
+    placeholders: tuple[str, ...]  # values that the source does not give
+    warnings: tuple[str, ...]
+
+
+def convert_ras_to_srh(
+    case: Case,
+    terrain: Path | str | None = None,
+    *,
+    area: str | None = None,
+    split: bool = False,
+    terrain_unit: str | None = None,
+    conditions: Mapping[str, Condition] | None = None,
+    permit: Permit = lambda file: None,
+) -> Conversion:
+    """Convert one 2D area. `conditions` go to BC lines by name; `permit` sees each file before it is read."""
+    hdf, named_terrain = _geometry_file(case)
+    geometry, source = read_geometry(hdf), case.mesh
+    chosen = _choose(geometry, area)
+    cells = chosen.cell_offset + np.arange(chosen.cell_count)
+    boundaries = _boundaries(case, chosen, conditions or {})
+    ground_source = open_terrain(terrain or _own_terrain(hdf, named_terrain, permit), permit)
+    mesh, parents, numbers = plain_mesh(source, cells, split)
+    ground = ground_under(mesh, parents, source, ground_source, terrain_unit)
+    mesh = replace(mesh, node_bed=ground.levels, bed=srh.at_centroids(mesh.nodes, mesh.cells, ground.levels))
+    used, cell_materials = np.unique(case.cell_materials[parents], return_inverse=True)
+    converted, run_losses = srh_run(
+        Case(
+            case.name,
+            mesh,
+            tuple(replace(case.materials[place], id=id) for id, place in enumerate(used, 1)),
+            cell_materials,
+            tuple(replace(each, id=id, nodes=numbers[each.nodes]) for id, each in enumerate(boundaries, 1)),
+            case.settings,
+            case.start,
+            units=case.units,
+        )
+    )
+    if _lacks_plan(case):
+        converted, run_losses = replace(converted, settings=_UNPLANNED, start="automatic"), []
+    shift = _bed_shift(mesh.bed - source.bed[parents])
+    others = [f"2D flow area {each.name}" for each in geometry.areas if each is not chosen]
+    return Conversion(
+        converted,
+        chosen.name,
+        ground_source.path,
+        ground.unit,
+        shift,
+        (*(each for each in case.unsupported if not each.startswith(NO_PLAN)), *others),
+        (*_mesh_losses(case, cells, mesh, parents), *run_losses),
+        tuple(_placeholders(case, boundaries)),
+        (*geometry.warnings, *ground.warnings, *_mesh_warnings(mesh, shift)),
+    )
+
+
+def _geometry_file(case: Case) -> tuple[Path, str]:
+    """The HDF that holds the case's mesh, and the terrain that it names."""
+    for path in case.source.files if case.source and case.mesh.subgrid else ():
+        if path.suffix.lower() == ".hdf":
+            with layout.reading(path) as file:
+                if layout.AREAS in file:
+                    return path, layout.attribute(file, "Geometry", "Terrain Filename")
+    raise ConfigError(f"{case.name} was not read from a HEC-RAS project, plan or geometry")
+
+
+def _own_terrain(hdf: Path, name: str, permit: Permit) -> Path:
+    if not name:
+        raise ConfigError(f"{hdf} names no terrain; give one")
+    permit(path := locate(name, hdf.parent))
+    if not is_file(path):
+        raise ConfigError(f"{hdf} names the terrain {name}, which is absent; give one")
+    return path
+
+
+def _choose(geometry: Geometry, name: str | None) -> Area:
+    names = [each.name for each in geometry.areas]
+    found = [each for each in geometry.areas if name is None or _key(each.name) == _key(name)]
+    if len(found) != 1:
+        problem = "an SRH-2D project takes one area" if name is None else f"there is no 2D flow area {name!r}"
+        raise ConfigError(f"{problem}; choose from {listing(names)}", names)
+    return found[0]
+
+
+def _boundaries(case: Case, area: Area, conditions: Mapping[str, Condition]) -> list[Boundary]:
+    mesh = case.mesh
+    cells = (mesh.faces.cells[mesh.faces_along(each.nodes[:2])[0], 0] for each in case.boundaries)
+    found = [
+        each
+        for each, cell in zip(case.boundaries, cells, strict=True)
+        if 0 <= cell - area.cell_offset < area.cell_count
+    ]
+    names, given = [each.name for each in found], {_key(name): value for name, value in conditions.items()}
+    if unknown := [name for name in conditions if _key(name) not in map(_key, names)]:
+        raise ConfigError(f"there is no BC line {unknown[0]!r}; choose from {listing(names)}", names)
+    return [replace(each, condition=given.get(_key(each.name), each.condition)) for each in found]
+
+
+def _placeholders(case: Case, boundaries: list[Boundary]) -> list[str]:
+    """In a plan that was read whole, a line without values is a wall in HEC-RAS too."""
+    walls = [each.name for each in boundaries if case.unsupported and isinstance(each.condition, Wall)]
+    found = [f"BC line {name} has no values, and is written as a wall." for name in walls]
+    if _lacks_plan(case):
+        found.append(
+            f"With no plan, the run is steady, and stops after {_UNPLANNED.end_time / HOUR:g} h at most."
+        )
+    return found
+
+
+def _lacks_plan(case: Case) -> bool:
+    return any(each.startswith(NO_PLAN) for each in case.unsupported)
+
+
+def _mesh_losses(case: Case, cells: Indices, mesh: Mesh, parents: Indices) -> list[str]:
+    source = case.mesh
+    lost = ["Subgrid storage and face crests: a levee or channel narrower than a cell is gone."]
+    change = np.bincount(parents, mesh.areas)[cells] / source.areas[cells] - 1
+    if bent := int((np.abs(change) > 0.01).sum()):
+        lost.append(
+            f"Bends in faces: {bent:,} cells change area by over 1 %, at most {np.abs(change).max():.0%}."
+        )
+    sides = source.faces.cells[np.isin(source.faces.cells[:, 0], cells)]
+    face_n = case.face_manning_n[np.isin(source.faces.cells[:, 0], cells)]
+    cell_n = case.manning_n[np.where(sides < 0, sides[:, :1], sides)]
+    if count := int((~np.isclose(cell_n, face_n[:, None])).any(axis=1).sum()):
+        lost.append(f"Manning's n by face: {count:,} of {len(sides):,} faces differ from a cell beside them.")
+    if source.crs:
+        lost.append("The projection: coordinates are unchanged, but SRH-2D's files don't name it.")
+    return lost
+
+
+def _mesh_warnings(mesh: Mesh, shift: BedShift) -> Iterator[str]:
+    if count := int(((mesh.cells >= 0).sum(axis=1) > 4).sum()):
+        yield f"{count:,} cells have over four sides, which SMS or SRH-2D may refuse; split cuts them."
+    if shift.highest > _COARSE:
+        yield (
+            "These cells are too coarse to show the ground without subgrid tables, so water levels may "
+            "differ widely from HEC-RAS's. Compare the two runs, and refine the mesh or calibrate again."
+        )
+
+
+def _bed_shift(rise: Floats) -> BedShift:
+    return BedShift(float(np.median(rise)), float(rise.max()), float(rise.min()), int(np.abs(rise).argmax()))
+
+
+def _key(name: str) -> str:
+    return name.strip().casefold()

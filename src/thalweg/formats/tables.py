@@ -1,0 +1,59 @@
+"""Results as named columns, and as CSV."""
+
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+
+from thalweg.formats.staging import new_file
+from thalweg.model import VARIABLES, Frame, Solution
+from thalweg.model.arrays import Floats
+from thalweg.units import Dimension, UnitSystem
+
+_ROWS_AT_ONCE = 50_000
+
+
+def column(name: str, si_values: Floats, dimension: Dimension, units: UnitSystem) -> dict[str, Floats]:
+    """Values in `units`, under a name that ends in their unit, such as speed_ft_per_s."""
+    unit = units.unit(dimension).replace("/", "_per_")
+    return {name if dimension == "ratio" else f"{name}_{unit}": si_values / units.size(dimension)}
+
+
+def cell_columns(solution: Solution, frame: Frame) -> dict[str, Floats]:
+    """The bed, n if it is known, and every variable."""
+    columns = column("bed", solution.mesh.bed, "length", solution.units)
+    for name, dimension in VARIABLES.items():
+        if name != "shear":
+            columns |= column(name, getattr(frame, name), dimension, solution.units)
+    if (n := solution.manning_n) is not None:
+        columns |= column("shear", frame.shear(n), "stress", solution.units) | {"manning_n": n}
+    return columns
+
+
+def as_text(text: str) -> str:
+    """A cell that no spreadsheet takes for a formula."""
+    text = "".join(each if each.isprintable() else " " for each in text).strip()
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def write_csv(solution: Solution, path: Path | str) -> None:
+    """Write a row for each cell at each time. The level of a dry cell is empty."""
+    mesh, quoted = solution.mesh, io.StringIO()
+    # Always quoted, for spreadsheets that split at semicolons.
+    csv.writer(quoted, quoting=csv.QUOTE_ALL).writerow([as_text(solution.engine)])
+    engine = quoted.getvalue()
+    ids = np.arange(1, mesh.cell_count + 1) if mesh.cell_ids is None else mesh.cell_ids
+    x, y = mesh.centroids.T / mesh.unit_size
+    with new_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        for index, time in enumerate(solution.times):
+            columns = {"cell": ids, f"x_{mesh.unit}": x, f"y_{mesh.unit}": y}
+            columns |= cell_columns(solution, solution.frame(index))
+            if not index:
+                csv.writer(file).writerow(["time_s", *columns, "engine"])
+            layout = f"{time:.12g},%d,%.12g,%.12g," + "%.9g," * (len(columns) - 3)
+            for start in range(0, mesh.cell_count, _ROWS_AT_ONCE):
+                rows = zip(
+                    *(each[start : start + _ROWS_AT_ONCE].tolist() for each in columns.values()), strict=True
+                )
+                file.writelines((layout % row).replace("nan", "") + engine for row in rows)
