@@ -9,6 +9,7 @@ from thalweg.errors import listing
 from thalweg.formats.ras import layout
 from thalweg.formats.ras.text import Entry, Section
 from thalweg.model.arrays import Floats
+from thalweg.units import UnitSystem
 
 # The groups stand empty in pure 2D models, so it is their lists that count.
 _GROUPS = {
@@ -37,7 +38,8 @@ def features_in_hdf(file: Any, path: Path) -> list[str]:
             for prefix, feature in _LAYERS.items():
                 if key.startswith(prefix) and key.endswith("Filename") and layout.attribute(file, place, key):
                     found[feature] = f"{path.name}, {key}"
-    found |= {"sediment transport": f"{path.name}, {place}" for place in _SEDIMENT if place in file}
+    if sediment := [place for place in _SEDIMENT if place in file]:
+        found["sediment transport"] = f"{path.name}, {sediment[0]}"
     return [f"{feature} ({place})" for feature, place in found.items()]
 
 
@@ -84,6 +86,14 @@ def stale_shapes(file: Any, path: Path, text: Section) -> list[str]:
             or _differs(group, "Polyline", stored[key], lines[key].find("BC Line Arc"))
         ]
     return [stale(f"{each} differs in {text.path.name}", path) for each in dict.fromkeys(changed)]
+
+
+def stale_units(index: Section, units: UnitSystem, path: Path) -> list[str]:
+    other = "english units" if units is UnitSystem.SI else "si units"
+    rows = (row.strip() for entry in index.entries for row in entry.rows)
+    return [
+        stale(f"{index.path.name} is in {row}, and it is not", path) for row in rows if row.lower() == other
+    ]
 
 
 def stale(evidence: str, hdf: Path) -> str:

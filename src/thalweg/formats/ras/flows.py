@@ -25,13 +25,17 @@ _WEATHER = {"Precipitation Mode": ("rain", "disable"), "Wind Mode": ("wind", "no
 def event_in_text(flows: Section, plan: Plan, geometry: Geometry) -> Event:
     event = Event(refusals=[*_weather(flows), *fluid_refusals(flows)])
     areas = {area.name.casefold() for area in geometry.areas}
+    lines = {(each.area.casefold(), each.name.casefold()) for each in geometry.bc_lines}
+    absent = []
     for block in flows.split("Boundary Location"):
         location = block.entries[0]
         area, line = (location.fields + [""] * 8)[5:8:2]
         if len(location.fields) < 4:
             raise location.error("Boundary Location needs its comma-separated fields")
-        # A flow file may serve several geometries. What this one holds besides 2D areas is refused there.
-        if area.casefold() not in areas:
+        if line and (area.casefold(), line.casefold()) not in lines:
+            absent.append(f"{line} of {area}; {location.place}")
+            continue
+        if area.casefold() not in areas:  # whatever else the geometry holds is refused there
             continue
         try:
             if condition := _condition(block, line, plan, geometry.units):
@@ -39,6 +43,9 @@ def event_in_text(flows: Section, plan: Plan, geometry: Geometry) -> Event:
                 event.forcings.append(Forcing(area, line, location.place, condition, fills))
         except UnsupportedFeatureError as error:
             event.refusals.append(f"{error} ({line or area}; {location.place})")
+    # A flow file may serve several geometries, but a line left idle beside a stray condition was renamed.
+    if absent and len(event.forcings) + len(event.refusals) < max(len(lines), 1):
+        event.refusals.append(f"a condition on a BC line that the geometry HDF lacks ({absent[0]})")
     return event
 
 

@@ -68,7 +68,8 @@ def classes_at(path: Path, points: Floats) -> Indices:
             rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
             rasterio.open(path, driver="GTiff") as raster,
         ):
-            columns, rows = np.floor(~raster.transform * points.T).astype(int)
+            to_pixels = np.reshape(tuple(~raster.transform), (3, 3))[:2]
+            columns, rows = np.floor(points @ to_pixels[:, :2].T + to_pixels[:, 2]).astype(int).T
             inside = np.flatnonzero(
                 (rows >= 0) & (rows < raster.height) & (columns >= 0) & (columns < raster.width)
             )

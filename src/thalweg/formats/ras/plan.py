@@ -12,7 +12,7 @@ from thalweg.errors import ConfigError, FormatError
 from thalweg.formats.ras import layout, times
 from thalweg.formats.ras.text import Section
 from thalweg.model import Settings
-from thalweg.units import FOOT, GRAVITY, HOUR
+from thalweg.units import GRAVITY, HOUR, UnitSystem
 
 _EQUATION_NUMBERS = {0: "Diffusion Wave", 1: "SWE-ELM", 2: "SWE-EM", 3: "SWE-LIA"}
 _DIFFUSION_WAVE = ("diffusion wave", "dynamic wave")  # 5.0 writes the second for the first
@@ -78,7 +78,7 @@ class Plan:
         except ConfigError as error:
             raise FormatError(str(error), self.path) from error
 
-    def unsupported(self) -> list[str]:
+    def unsupported(self, units: UnitSystem) -> list[str]:
         found, methods = [], self.methods.values()
         for area, method in self.methods.items():
             along, across, smagorinsky = method.coefficients
@@ -94,8 +94,8 @@ class Plan:
         found += [f"2D areas that differ in {name}" for name, values in aspects.items() if len(values) > 1]
         if self.coriolis and not all(each.is_diffusion_wave for each in methods):
             found.append("the Coriolis force")
-        if self.gravity and all(abs(self.gravity * size / GRAVITY - 1) > 0.005 for size in (1, FOOT)):
-            found.append(f"a gravity of {self.gravity:g}")
+        if self.gravity and abs(self.gravity * units.size("length") / GRAVITY - 1) > 0.005:
+            found.append(f"a gravity of {self.gravity:g} in a model in {units.unit('length')}")
         return [*(f"{each} ({self.path.name})" for each in found), *self.refusals]
 
 

@@ -20,6 +20,7 @@ class Project:
 
     path: Path  # what was opened
     hdf: Path  # what holds the mesh: the HDF that was opened, or else the plan's geometry HDF
+    index: Section | None = None  # the .prj
     plan: Section | None = None
     geometry: Section | None = None
     flows: Section | None = None
@@ -82,7 +83,10 @@ def dss_file(boundary: Section) -> Path:
 def _follow_text(project: Project, wanted: str | None, admit: Callable[[Path], Path]) -> None:
     path = project.path
     if path.suffix.lower() == ".prj":
-        path = _plan_of(read_text(path), wanted, admit)
+        project.index = read_text(path)
+        path = _plan_of(project.index, wanted, admit)
+    elif is_file(index := admit(locate(f"{path.stem}.prj", path.parent))):
+        project.index = read_text(index)
     project.plan = plan = read_text(path)
     geometry = admit(_sibling(plan, "Geom File"))
     project.hdf = admit(locate(f"{geometry.name}.hdf", path.parent))

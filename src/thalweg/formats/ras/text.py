@@ -15,6 +15,7 @@ from thalweg.model.arrays import Floats
 
 MAX_TEXT_BYTES = 500_000_000
 
+_FULL_ROW = 80  # characters
 _FLAGS = {"-1": True, "1": True, "true": True, "0": False, "false": False, "": False}
 
 
@@ -58,17 +59,18 @@ class Entry:
 
     def table(self, width: int = 8, columns: int = 1) -> Floats:
         """The rows that the value counts. Numbers can touch, so they are cut by width. Blanks are NaN."""
-        count, cells = int(self.number()) * columns, []
+        count = int(self.number()) * columns
+        cells: list[float] = []
         for offset, row in enumerate(self.rows, 1):
-            place, row = Entry(self.key, "", self.path, self.line + offset), row.rstrip()
-            if len(row) % width:
-                raise place.error(f"each value of {self.key} must fill {width} characters, aligned right")
-            texts = [row[start : start + width] for start in range(0, len(row), width)]
+            place = Entry(self.key, "", self.path, self.line + offset)
+            texts = [row[start : start + width] for start in range(0, len(row.rstrip()), width)]
+            if texts and len(texts[-1]) < width:
+                raise place.error(f"each value of {self.key} must fill {width} characters")
             cells += [place.number(text) if text.strip() else math.nan for text in texts]
-        if not 0 <= count <= len(self.rows) * 80 // width or len(cells) > count:
-            raise self.error(f"{self.key} counts {count} values, but {len(cells)} follow")
-        # Trailing blanks are as good as spaces, except where the numbers themselves fall short.
-        if len(cells) < count and sum(len(row) for row in self.rows) < count * width:
+        # A table may end in blank values, but blanks at the end of an earlier row would shift the rest.
+        filled = [len(row.rstrip()) for row in self.rows if row.strip()]
+        ends_blank = set(filled[:-1]) <= {_FULL_ROW} and sum(map(len, self.rows)) >= count * width
+        if len(cells) > count or (len(cells) < count and not ends_blank):
             raise self.error(f"{self.key} counts {count} values, but {len(cells)} follow")
         return np.array(cells + [math.nan] * (count - len(cells))).reshape(-1, columns)
 

@@ -14,7 +14,7 @@ _SECONDS = {"sec": 1, "min": 60, "hour": 3600, "day": 86400, "week": 604800}
 def moment(date: str, time: str) -> datetime:
     """From `02JAN1900` and `2400`, `12:00`, `12:00:00` or a bare hour. With no date, hours may pass 24."""
     day = re.fullmatch(r"(\d\d?)[ -]?([a-z]{3})[ -]?(\d{4})", date.strip().lower())
-    clock = re.fullmatch(r"(\d{1,4}?)(?::?([0-5]\d)(?::([0-5]\d))?)?", time.strip())
+    clock = re.fullmatch(r"(\d\d??|\d{3,4}(?=:))(?::?([0-5]\d)(?::([0-5]\d))?)?", time.strip())
     try:
         if clock and not date.strip():
             return UNDATED + _since_midnight(clock)
