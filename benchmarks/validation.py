@@ -1,4 +1,4 @@
-"""The embedded engine, with default settings, against SRH-2D's own results and against exact solutions.
+"""The embedded engine, with default settings, against the vendors' own results and exact solutions.
 
 python -m benchmarks.validation ../shared/data
 """
@@ -10,7 +10,7 @@ import numpy as np
 
 import thalweg
 from tests.cases import analytic, references
-from tests.cases.agreement import agreement
+from tests.cases.agreement import DEEP_ENOUGH, agreement
 from tests.cases.channels import SHAPES
 
 
@@ -31,6 +31,20 @@ def against_srh_2d(data):
     )
 
 
+def against_hec_ras(data):
+    for name in references.HEC_RAS_PLANS:
+        case, theirs = references.plan_and_result(data, name)
+        ours = thalweg.simulate(case)
+        pairs = ((ours.frame(index), theirs.frame(index)) for index in range(len(theirs.times)))
+        matches = [agreement(a, b) for a, b in pairs if (np.minimum(a.depth, b.depth) > DEEP_ENOUGH).any()]
+        rmse, last = [match.rmse for match in matches], matches[-1]
+        print(
+            f"{name}, {case.mesh.cell_count:,} cells: final RMSE {last.rmse:.4f} m, overlap {last.overlap:.3f}; "
+            f"over all times RMSE {np.mean(rmse):.4f} m on average and {max(rmse):.4f} m at worst; "
+            f"volume error {ours.run.volume_error:.0e}%"
+        )
+
+
 def against_exact_solutions():
     for name in analytic.CHANNELS:
         errors = (analytic.solved_error(*analytic.channel_case(name, shape)) for shape in SHAPES)
@@ -48,4 +62,5 @@ def against_exact_solutions():
 
 if __name__ == "__main__":
     against_srh_2d(Path(sys.argv[1]))
+    against_hec_ras(Path(sys.argv[1]))
     against_exact_solutions()

@@ -18,6 +18,6 @@ def agreement(ours, theirs):
     deep_in_ours, deep_in_theirs = ours.depth > DEEP_ENOUGH, theirs.depth > DEEP_ENOUGH
     both = deep_in_ours & deep_in_theirs
     gap = (ours.wse - theirs.wse)[both]
-    speed_error = np.abs(ours.speed - theirs.speed)[both].sum() / theirs.speed[both].sum()
+    speed_error = np.abs(ours.speed - theirs.speed)[both].sum() / (theirs.speed[both].sum() or 1)
     overlap = both.sum() / (deep_in_ours | deep_in_theirs).sum()
     return Agreement(np.sqrt(np.mean(gap**2)), gap.mean(), overlap, speed_error)

@@ -1,4 +1,4 @@
-"""Real projects that come with SRH-2D's own answers."""
+"""Real projects that come with their vendor's own answers."""
 
 from functools import cache
 
@@ -14,6 +14,20 @@ WITH_RESULTS = {
     "bump-1d": 0.01,
     "tiny-monitor": 0.01,
 }
+
+HEC_RAS_PLANS = {
+    "backwater-507": "HEC-RAS-2D/backwater_curve.p01.hdf",
+    "muncie-si-507": "Muncie2DOnly_SI.p01.hdf",
+    "tidal-500": "test.p01.hdf",
+    "tiny-505": "temp.p01.hdf",
+    "box-63-allvars": "BoxModel.p02.hdf",
+    "flume-2x1-641": "clearWaterTestCases.p02.hdf",
+}
+
+
+def plan_and_result(data, name):
+    path = data / "ras" / name / HEC_RAS_PLANS[name]
+    return thalweg.open_case(path), thalweg.open_solution(path)
 
 
 @cache

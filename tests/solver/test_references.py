@@ -1,4 +1,4 @@
-"""Default settings against SRH-2D's own results, and against exact solutions."""
+"""Default settings against the vendors' own results, and against exact solutions."""
 
 import numpy as np
 import pytest
@@ -25,6 +25,17 @@ def test_matches_srh_2d(data, name, rmse):
 def test_matches_the_smoothest_and_roughest_calibration_runs(data, pick):
     runs = references.calibration_runs(data)
     assert np.abs(references.calibration_miss(data, runs[pick(runs["nchannel"])])).max() <= 0.3
+
+
+@pytest.mark.parametrize("name", references.HEC_RAS_PLANS)
+def test_matches_hec_ras(data, name):
+    case, theirs = references.plan_and_result(data, name)
+    ours = thalweg.simulate(case)
+    match = agreement(ours.frame(), theirs.frame())
+    assert ours.times == pytest.approx(theirs.times, abs=0.1)
+    assert match.rmse <= (0.05 if name in ("muncie-si-507", "box-63-allvars") else 0.01)
+    assert match.overlap >= 0.97
+    assert ours.run.volume_error < 1e-6
 
 
 def test_monitor_lines_match_srh_2d(data):
