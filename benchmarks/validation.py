@@ -39,9 +39,9 @@ def against_hec_ras(data):
         matches = [agreement(a, b) for a, b in pairs if (np.minimum(a.depth, b.depth) > DEEP_ENOUGH).any()]
         rmse, last = [match.rmse for match in matches], matches[-1]
         print(
-            f"{name}, {case.mesh.cell_count:,} cells: final RMSE {last.rmse:.4f} m, overlap {last.overlap:.3f}; "
-            f"over all times RMSE {np.mean(rmse):.4f} m on average and {max(rmse):.4f} m at worst; "
-            f"volume error {ours.run.volume_error:.0e}%"
+            f"{name}, {case.mesh.cell_count:,} cells: final RMSE {last.rmse:.4f} m, "
+            f"overlap {last.overlap:.3f}; over all times RMSE {np.mean(rmse):.4f} m on average and "
+            f"{max(rmse):.4f} m at worst; volume error {ours.run.volume_error:.0e}%"
         )
 
 
