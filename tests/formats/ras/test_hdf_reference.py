@@ -72,7 +72,13 @@ def test_results(data, name):
 
     frames = [solution.frame(index) for index in range(len(solution.times))]
     wse, depth = (np.array([getattr(frame, field) for frame in frames]) / size for field in ("wse", "depth"))
-    volumes, start = mesh.storage_at(frames[-1].wse)[0] / size**3, 0
+    with h5py.File(data / "ras" / name) as file:  # the reference counts the film on dry cells too
+        stored = [
+            file[layout.AREA_SERIES][area]["Water Surface"][-1, : expected["areas"][area]["real_cells"]]
+            for area in expected["area_names"]
+        ]
+    volumes, start = mesh.storage_at(np.concatenate(stored, dtype=float) * size)[0] / size**3, 0
+    assert summary_metrics(solution)["volume"].value == pytest.approx(volumes.sum(), rel=2e-4)
     for wanted in map(expected["areas"].get, expected["area_names"]):
         cells = slice(start, start := start + wanted["real_cells"])
         assert np.nanmax(wse[:, cells]) == length(wanted["max_wse_wet"])
@@ -80,10 +86,8 @@ def test_results(data, name):
         assert frames[-1].wet[cells].sum() == wanted["wet_cells_last_time"]
         assert np.nanmax(peaks.wse[cells]) / size == length(wanted["summary_max_wse_wet"])
         assert peaks.depth[cells].max() / size == length(wanted["summary_max_depth"])
-        # The reference counts the film on cells that are dry.
-        film = 0.001 * mesh.storage_at(mesh.bed + 0.001 * size)[1][cells] @ ~frames[-1].wet[cells] / size**2
-        for key in ("final_volume", "final_volume_reported"):
-            assert volumes[cells].sum() == pytest.approx(wanted[key], abs=1e-4 * wanted[key] + film)
+        assert volumes[cells].sum() == amount(wanted["final_volume"])
+        assert volumes[cells].sum() == amount(wanted["final_volume_reported"])
 
 
 def test_a_1d_model_is_refused_by_name(data):

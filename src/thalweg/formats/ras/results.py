@@ -19,6 +19,7 @@ from thalweg.model.arrays import Floats
 from thalweg.units import size_of
 
 _LARGE_VOLUME_ERROR = 1.0  # %
+_PEAK_SPEED = "HEC-RAS keeps peak velocities only at faces, so a cell's peak speed is an estimate."
 
 
 def is_result_file(path: Path) -> bool:
@@ -55,7 +56,7 @@ def read_solution(path: Path | str) -> Solution:
             run=_run_record(file),
             read_face_flows=fields.face_flows,
             started=started,
-            warnings=conflicts + crs_doubts(fields.mesh.crs, units),
+            warnings=conflicts + crs_doubts(fields.mesh.crs, units) + (_PEAK_SPEED,) * has_peaks,
         )
 
 
