@@ -139,6 +139,13 @@ def test_a_rating_curve_in_feet(muncie):
     assert curve(10000 * FOOT**3) == pytest.approx(922.5 * FOOT)
 
 
+def test_a_line_listed_with_no_condition_is_a_wall_but_an_empty_flow_file_is_refused(tiny):
+    edit(tiny, ".u01", "Friction Slope=0.005,0", "")
+    assert (ras.read_case(tiny).boundary("outlet").condition.kind, refusals(tiny)) == ("wall", "")
+    tiny.with_suffix(".u01").write_text("")
+    assert "leaves out (inflow)" in refusals(tiny)
+
+
 def test_chippewa(data):
     """It has boundaries of an absent area, an initial level, and an area with settings of its own."""
     case = ras.read_case(data / "ras/chippewa-61/Chippewa_2D.prj")
@@ -168,7 +175,8 @@ def test_chippewa(data):
         (".u01", "      .1", "        ", "no value at hour 0"),
         (".u01", "1HOUR", "30MIN", "covers hours 0 to 0.5 in a run of 1"),
         (".u01", "TW Check=0", "TW Check=-1", "tailwater"),
-        (".u01", ",outlet", ",exit", "BC line that the geometry HDF lacks .exit"),
+        (".u01", ",outlet", ",exit", "BC line that temp.u01 leaves out .outlet"),
+        (".u01", "1HOUR", "1MON", "intervals of 1MON"),
         (".p01", "Equation= 0", "Equation= 3", "SWE-LIA"),
         (".p01", "Coriolis=0", "Coriolis=-1\nUNET D2 Equation=1", "Coriolis"),
         (".p01", "Equation= 0", "Equation= 1\nUNET D2 Smagorinsky Mixing=.05", "Smagorinsky"),

@@ -25,17 +25,16 @@ _WEATHER = {"Precipitation Mode": ("rain", "disable"), "Wind Mode": ("wind", "no
 def event_in_text(flows: Section, plan: Plan, geometry: Geometry) -> Event:
     event = Event(refusals=[*_weather(flows), *fluid_refusals(flows)])
     areas = {area.name.casefold() for area in geometry.areas}
-    lines = {(each.area.casefold(), each.name.casefold()) for each in geometry.bc_lines}
-    absent = []
+    lines = {(each.area.casefold(), each.name.casefold()): each.name for each in geometry.bc_lines}
+    unlisted = dict(lines)
     for block in flows.split("Boundary Location"):
         location = block.entries[0]
-        area, line = (location.fields + [""] * 8)[5:8:2]
         if len(location.fields) < 4:
             raise location.error("Boundary Location needs its comma-separated fields")
-        if line and (area.casefold(), line.casefold()) not in lines:
-            absent.append(f"{line} of {area}; {location.place}")
-            continue
-        if area.casefold() not in areas:  # whatever else the geometry holds is refused there
+        area, line = (location.fields + [""] * 8)[5:8:2]
+        unlisted.pop(key := (area.casefold(), line.casefold()), None)
+        # A flow file may serve several geometries. What this one holds besides 2D areas is refused there.
+        if key[0] not in areas or (line and lines and key not in lines):
             continue
         try:
             if condition := _condition(block, line, plan, geometry.units):
@@ -43,9 +42,8 @@ def event_in_text(flows: Section, plan: Plan, geometry: Geometry) -> Event:
                 event.forcings.append(Forcing(area, line, location.place, condition, fills))
         except UnsupportedFeatureError as error:
             event.refusals.append(f"{error} ({line or area}; {location.place})")
-    # A flow file may serve several geometries, but a line left idle beside a stray condition was renamed.
-    if absent and len(event.forcings) + len(event.refusals) < max(len(lines), 1):
-        event.refusals.append(f"a condition on a BC line that the geometry HDF lacks ({absent[0]})")
+    # Taken for a wall, a renamed line or one lost from a file cut short would dam the river.
+    event.refusals += [f"a BC line that {flows.path.name} leaves out ({name})" for name in unlisted.values()]
     return event
 
 
@@ -99,6 +97,8 @@ def _series(block: Section, entry: Entry, kind: Kind, plan: Plan, units: UnitSys
                 date, _, time = fixed.value.partition(",")
                 origin = (times.moment(date, time) - plan.start).total_seconds()
         with (spacing := block.need("Interval")).blamed():
+            if spacing.value.upper().endswith(("MON", "YEAR")):
+                raise UnsupportedFeatureError(f"a series at intervals of {spacing.value}")
             seconds = origin + times.interval(spacing.value) * np.arange(len(values))
     if kind == "flow":
         least = block.number("Flow Hydrograph QMin", -np.inf)

@@ -45,7 +45,6 @@ class Method(NamedTuple):
 
 @dataclass
 class Plan:
-    title: str
     path: Path
     start: datetime
     end: datetime
@@ -119,7 +118,6 @@ def plan_in_text(text: Section, areas: list[str]) -> Plan:
         "flow optimization": text.find("Flow Ratio Target"),
     }
     return Plan(
-        title=text.text("Plan Title"),
         path=text.path,
         start=start,
         end=end,
@@ -155,7 +153,6 @@ def plan_in_hdf(file: Any, path: Path, areas: list[str], text: Section | None) -
         warm_step = _number(stored, "1D-2D Warmup Time Step (hours)") * HOUR or step
         hold = _number(stored, "1D-2D Number of Warmup Steps") * warm_step
     return Plan(
-        title=information("Plan Title", "Plan Name"),
         path=path,
         start=start,
         end=end,
