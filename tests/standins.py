@@ -69,3 +69,11 @@ def eventually(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def install_hecras(user_folder, folder, replayed, *, extra="", version=None, **bodies):
+    """Each body is a program's script, in which $REAL is the folder `replayed`."""
+    keys = {"needs": [replayed]} | ({"version": version} if version else {})
+    start = f'REAL={shlex.quote(str(replayed))}; printf "%s\\n" "$@" >> arguments.txt\n'
+    programs = {name: {"path": script(folder / name, start + body), **keys} for name, body in bodies.items()}
+    allowlist(user_folder, extra, **programs)

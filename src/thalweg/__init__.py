@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from thalweg.formats.opening import open_case as open_case
     from thalweg.formats.opening import open_solution as open_solution
     from thalweg.formats.ras.conversion import convert_ras_to_srh as convert_ras_to_srh
-    from thalweg.formats.srh import write_project as write_project
+    from thalweg.formats.saving import write_project as write_project
     from thalweg.formats.srh import write_xmdfc as write_xmdfc
     from thalweg.formats.ugrid import write_ugrid as write_ugrid
     from thalweg.model import *  # noqa: F403
@@ -37,7 +37,8 @@ else:
         "formats.exporting": "export_results",
         "formats.ras.conversion": "convert_ras_to_srh",
         "formats.opening": "open_case open_solution",
-        "formats.srh": "write_project write_xmdfc",
+        "formats.saving": "write_project",
+        "formats.srh": "write_xmdfc",
         "formats.ugrid": "write_ugrid",
         "model": "VARIABLES Boundary Case Condition Curve ExitLevel Frame Inflow Material Mesh Monitor "
         "MonitorLine MonitorPoint NormalDepth Peaks Probe RatingCurve RunRecord Settings Solution Source "

@@ -105,6 +105,8 @@ def test_cancelling_a_job_ends_its_solver(gate, install):
 
 def test_the_documented_policy_loads(tmp_path):
     page = (Path(__file__).parents[2] / "docs/engines.md").read_text("utf-8")
-    (tmp_path / "policy.toml").write_text("".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)))
+    text = "".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL))
+    (tmp_path / "policy.toml").write_text(text.replace("C:\\", "/"))
     policy = load_policy(tmp_path / "policy.toml")
-    assert list(policy.programs) == ["srh2d_pre", "srh2d"] and policy.allow
+    assert list(policy.programs) == ["srh2d_pre", "srh2d", "hecras", "hecras_geometry", "hecras_unsteady"]
+    assert policy.allow

@@ -1,11 +1,11 @@
 """The one table of engines, which every tool that solves a case goes through."""
 
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from thalweg.engines import Cost, Progress
 from thalweg.errors import ThalwegError
@@ -14,11 +14,14 @@ from thalweg.runtime.confinement import find_confinement
 from thalweg.runtime.effects import Record
 from thalweg.runtime.judge import Judge
 from thalweg.runtime.launching import check_startable, launch
-from thalweg.runtime.operation import Context, Operation, Reply
+from thalweg.runtime.operation import Context, Inputs, Operation, Reply
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
 
-EngineName = Literal["embedded", "srh2d"]
+if TYPE_CHECKING:
+    from thalweg.engines import hecras
+
+EngineName = Literal["embedded", "srh2d", "hecras"]
 
 
 def plan_engine(name: EngineName, case: Case, planner: Planner) -> None:
@@ -52,12 +55,16 @@ def _solve_embedded(case: Case, context: Context, result: Path, threads: int | N
     return embedded.simulate(case, result, threads=threads, progress=progress, checkpoints=checkpoints)
 
 
+def _declare(commands: Mapping[str, tuple[str, ...]], planner: Planner) -> None:
+    for program, arguments in commands.items():
+        with planner.checking("engine"):
+            check_startable(program, planner.execute(program, *arguments))
+
+
 def _plan_srh2d(case: Case, planner: Planner) -> Cost:
     from thalweg.engines import srh2d
 
-    for program, arguments in srh2d.commands(case).items():
-        with planner.checking("engine"):
-            check_startable(program, planner.execute(program, *arguments))
+    _declare(srh2d.commands(case), planner)
     srh2d.check(case)
     return srh2d.estimate(case)
 
@@ -76,23 +83,70 @@ def _solve_srh2d(case: Case, context: Context, result: Path, threads: int | None
     )
 
 
+def _hecras_programs(judge: Judge) -> tuple[str, ...]:
+    """Ras.exe if the policy names it, as it must on Windows. The solver comes last."""
+    is_ras_exe = "hecras" in judge.policy.programs or platform.system() == "Windows"
+    return ("hecras",) if is_ras_exe else ("hecras_geometry", "hecras_unsteady")
+
+
+def _hecras_run(case: Case, inputs: Inputs, judge: Judge) -> "hecras.Run":
+    from thalweg.engines import hecras
+
+    hecras.check(case)
+    name = _hecras_programs(judge)[-1]
+    program = judge.program(name)
+    return hecras.plan_run(case, name, program.path, program.version, partial(inputs.read, optional=True))
+
+
+def _plan_hecras(case: Case, planner: Planner) -> Cost:
+    from thalweg.engines import hecras
+
+    run = _hecras_run(case, planner, planner.judge)
+    _declare(run.commands, planner)
+    return hecras.estimate(case, run)
+
+
+def _solve_hecras(case: Case, context: Context, result: Path, threads: int | None) -> Solution:
+    from thalweg.engines import hecras
+
+    context.facts["engine"] = "HEC-RAS"
+    run = _hecras_run(case, context, context.judge)
+    return hecras.simulate(
+        case,
+        run,
+        result,
+        folder=context.folder / f"{result.stem}_hecras",
+        launch=partial(launch, context, whole_paths=not run.prepared, libraries=bool(run.prepared)),
+        progress=partial(_report, context),
+    )
+
+
 @dataclass(frozen=True)
 class _Engine:
     description: str
-    programs: tuple[str, ...]  # that the policy must list
+    programs: Callable[[Judge], tuple[str, ...]]  # that the policy must list
     plan: Callable[[Case, Planner], Cost]
     solve: Callable[[Case, Context, Path, int | None], Solution]
 
 
 _ENGINES: dict[EngineName, _Engine] = {
     "embedded": _Engine(
-        "Thalweg's own solver. It refuses structures and sediment.", (), _plan_embedded, _solve_embedded
+        "Thalweg's own solver. It refuses structures and sediment.",
+        lambda judge: (),
+        _plan_embedded,
+        _solve_embedded,
     ),
     "srh2d": _Engine(
         "The vendor's SRH-2D, as installed by the user. Starting it usually needs approval.",
-        ("srh2d_pre", "srh2d"),
+        lambda judge: ("srh2d_pre", "srh2d"),
         _plan_srh2d,
         _solve_srh2d,
+    ),
+    "hecras": _Engine(
+        "The vendor's HEC-RAS, as installed by the user. Starting it usually needs approval.",
+        _hecras_programs,
+        _plan_hecras,
+        _solve_hecras,
     ),
 }
 
@@ -116,7 +170,7 @@ class EngineList(Record):
 
 
 def _obstacles(engine: _Engine, judge: Judge) -> Iterator[str]:
-    for name in engine.programs:
+    for name in engine.programs(judge):
         try:
             check_startable(name, judge.program(name))
         except ThalwegError as error:

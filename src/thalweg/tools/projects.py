@@ -1,12 +1,13 @@
 """inspect_project and edit_project."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
-from thalweg.formats import srh
+from thalweg.formats import saving
 from thalweg.model import Case
 from thalweg.runtime.effects import Record
 from thalweg.runtime.operation import Context, Operation, Reply
@@ -152,13 +153,15 @@ def plan_edit(request: EditRequest, planner: Planner) -> None:
     with planner.checking("case"):
         case = read_case(planner, request.case)
     case = apply_edits(case, request.set, planner.checking).case
-    if case and case.source:
-        planner.spend(disk_bytes=sum(file.stat().st_size for file in case.source.files))
+    files: tuple[Path, ...] = ()
+    with planner.checking("case"):
+        files = saving.copied_files(case, partial(planner.read, optional=True)) if case else ()
+    planner.spend(disk_bytes=sum(file.stat().st_size for file in files))
     if request.out is not None:
         with planner.checking("out"):
             folder = planner.workspace.locate(request.out)
             planner.judge.check_write(folder, size=None)
-            for name in srh.project_names(case, folder) if case else ():
+            for name in saving.project_names(case, folder) if case and files else ():
                 planner.write(folder / name)
 
 
@@ -166,7 +169,7 @@ def edit(request: EditRequest, context: Context) -> Reply:
     case, changes = apply_edits(read_case(context, request.case), request.set, strictly)
     assert case, "a run stops at its first problem"
     if request.out is None:
-        control = srh.write_project(case, context.folder)
+        control = saving.write_project(case, context.folder)
     else:
         control = publish_project(case, context, context.workspace.locate(request.out))
     shown = context.workspace.show(control)
@@ -178,10 +181,10 @@ def edit(request: EditRequest, context: Context) -> Reply:
 def publish_project(case: Case, context: Context, folder: Path) -> Path:
     """The copy is written and read back elsewhere, so that a faulty one replaces nothing."""
     with tempfile.TemporaryDirectory(prefix="thalweg-") as scratch:
-        control = srh.write_project(case, scratch)
+        control = saving.write_project(case, scratch)
         for draft in [each for each in Path(scratch).rglob("*") if each.is_file() and each != control]:
             context.publish(draft, folder / draft.relative_to(scratch))
-        return context.publish(control, folder / control.name)
+        return context.publish(control, folder / control.relative_to(scratch))
 
 
 INSPECT_PROJECT = Operation(

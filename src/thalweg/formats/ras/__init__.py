@@ -4,6 +4,7 @@ from thalweg.formats.ras.geometry import Geometry, read_geometry
 from thalweg.formats.ras.project import is_control_file, named_files
 from thalweg.formats.ras.reader import FORMAT, read_case
 from thalweg.formats.ras.results import is_result_file, read_solution
+from thalweg.formats.ras.writer import write_project
 
 __all__ = [
     "FORMAT",
@@ -14,4 +15,5 @@ __all__ = [
     "read_case",
     "read_geometry",
     "read_solution",
+    "write_project",
 ]

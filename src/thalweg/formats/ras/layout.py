@@ -16,6 +16,8 @@ BOUNDARY_CONDITIONS = "Event Conditions/Unsteady/Boundary Conditions"
 PLAN_INFORMATION = "Plan Data/Plan Information"
 PLAN_PARAMETERS = "Plan Data/Plan Parameters"
 RUN_SUMMARY = "Results/Unsteady/Summary"
+# Our own attribute, on a copy without results: they showed that the plan starts as its boundaries say.
+START_CHECKED = "Thalweg Start Checked"
 MESSAGES = "Results/Summary/Compute Messages (text)"
 STEP_TIMES = "Results/Unsteady/Output/Output Blocks/Computation Block/Global/Time"
 _BASE_OUTPUT = "Results/Unsteady/Output/Output Blocks/Base Output"

@@ -31,6 +31,8 @@ def read_case(path: str | PathLike[str], plan: str | None = None) -> Case:
     `plan` picks one of a .prj's plans by extension, title or short identifier, instead of the current one.
     """
     project = find_project(Path(path), plan)
+    if plan is not None and project.plan:  # so that the case's source opens as this plan again
+        project = find_project(project.plan.path)
     geometry = read_geometry(project.hdf)
     with layout.reading(project.hdf, vetted=True) as file:
         case = _assemble(file, project, geometry)

@@ -50,7 +50,7 @@ def starts_in_hdf(file: Any, path: Path, geometry: Geometry, case: Case, flows: 
     stated = starts_in_text(flows) if flows else []
     if (stored := _first_stored(file, geometry)) is None:
         lacking = f"{UNSUPPORTED_START}that is known only to the absent .u file ({path.name} has no results)"
-        return stated if flows else [lacking]
+        return stated if flows or layout.START_CHECKED in file.attrs else [lacking]
     mesh = case.mesh
     ours = mesh.bed if isinstance(case.start, str) else np.fmax(case.start.wse, mesh.bed)
     if case.settings.warm_up:

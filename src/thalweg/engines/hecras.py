@@ -1,0 +1,193 @@
+"""The Army Corps' HEC-RAS, on a copy of the project: Ras.exe on Windows, or its two Linux engines."""
+
+import re
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from thalweg.engines import Cost, Launcher, Progress, hecras_outputs
+from thalweg.engines.outside import judging, remove_links_out
+from thalweg.errors import ConfigError, LaunchError, SolverError, UnsupportedFeatureError, listing
+from thalweg.formats import ras, ugrid
+from thalweg.formats.paths import is_file, locate
+from thalweg.formats.ras import layout
+from thalweg.formats.ras.bundle import find_bundle
+from thalweg.formats.ras.project import Permit
+from thalweg.formats.ras.writer import Draft, differences
+from thalweg.model import Case, Frame, Solution
+
+# Their names in the policy.
+RAS, PREPROCESSOR, SOLVER = "hecras", "hecras_geometry", "hecras_unsteady"
+# Ras.exe waits for ever at a dialog, and writes nothing meanwhile.
+DIALOG_SECONDS = 1200.0
+
+_TITLES = {RAS: "HEC-RAS", PREPROCESSOR: "HEC-RAS's geometry pre-processor", SOLVER: "HEC-RAS"}
+_GEOMETRY_KEYS = ("Geometry Filename", "Geometry Name")  # the second up to 5.0.5
+_SECONDS_A_CELL_STEP = 1e-6  # from its own log of a mesh of 2,000 cells
+_BYTES_A_CELL_FRAME = 60  # its levels and face velocities, and our copy
+
+
+@dataclass(frozen=True)
+class Run:
+    """How one case is to be run."""
+
+    draft: Draft
+    commands: Mapping[str, tuple[str, ...]]  # each program's arguments, in order
+    version: str | None  # that the result must announce
+    prepared: tuple[Path, ...] = ()  # for the Linux engines: the plan HDF, then the files beside it
+
+    @property
+    def plan_name(self) -> str:
+        return _plan_name(self.draft)
+
+
+def check(case: Case) -> None:
+    if not case.source or case.source.format != ras.FORMAT:
+        raise ConfigError("the hecras engine runs HEC-RAS projects; run this case on srh2d or embedded")
+
+
+def plan_run(case: Case, program: str, path: Path, version: str | None, permit: Permit) -> Run:
+    """Refuse, before anything starts, a case that HEC-RAS would not run as asked.
+
+    `program` is `RAS` or `SOLVER`, and `path` and `version` are what the policy says of it.
+    """
+    assert case.source, "`check` has passed"
+    draft = Draft(case, find_bundle(case.source.path, permit))
+    if (stale := hecras_outputs.staleness(case)) and (draft.edited or program != RAS):
+        raise UnsupportedFeatureError(f"Manning's n can't be set or checked in {stale}")
+    return _windows_run(draft, path, version) if program == RAS else _linux_run(draft, version, permit)
+
+
+def _plan_name(draft: Draft) -> str:
+    return re.sub(r"(?i)(\.tmp)?\.hdf$", "", draft.bundle.control.name)
+
+
+def _windows_run(draft: Draft, path: Path, version: str | None) -> Run:
+    index, plan = draft.bundle.index, draft.bundle.control
+    if not index:
+        raise UnsupportedFeatureError(
+            f"Ras.exe runs a project's text, and needs its .prj; open that or the .p## beside it rather than "
+            f"{plan.name} alone, or use the embedded engine"
+        )
+    draft.names()  # which refuses an n that HEC-RAS would undo
+    runs_current_plan = (version or path.parent.name).startswith("5.")
+    return Run(draft, {RAS: ("-c", index.name, *([] if runs_current_plan else [plan.name]))}, version)
+
+
+def _linux_run(draft: Draft, version: str | None, permit: Permit) -> Run:
+    project, name = draft.bundle.project, _plan_name(draft)
+    folder, (stem, _, plan) = project.path.parent, name.rpartition(".")
+
+    def beside(*names: str) -> Path:
+        for name in names:
+            permit(file := locate(name, folder))
+            if is_file(file):
+                return file
+        raise UnsupportedFeatureError(
+            f"HEC-RAS's Linux engines need {' or '.join(names)}, which only HEC-RAS on Windows makes; "
+            "compute the plan there once and bring the whole folder, or use the embedded engine"
+        )
+
+    hdf = beside(f"{name}.tmp.hdf", f"{name}.hdf") if project.is_text else project.hdf
+    with layout.reading(hdf) as file:
+        made_by = layout.attribute(file, "/", "File Version")
+        named = [layout.attribute(file, layout.PLAN_INFORMATION, key) for key in _GEOMETRY_KEYS]
+    if not (geometry := re.search(r"(?i)\.g(\d+)$", named[0] or named[1])) or not re.fullmatch(
+        r"(?i)p\d+", plan
+    ):
+        raise UnsupportedFeatureError(f"{hdf.name} is not a plan's HDF under its own name, such as X.p01.hdf")
+    files = [hdf, beside(f"{stem}.b{plan[1:]}"), beside(f"{stem}.x{geometry[1]}")]
+    if tuple(map(int, re.findall(r"\d+", version or made_by)[:2])) >= (6, 4):
+        arguments = (f"{name}.tmp.hdf", f"x{geometry[1]}")
+    else:
+        arguments = (f"{stem}.c{geometry[1]}", f"b{plan[1:]}")
+        files.append(beside(arguments[0]))
+    ras.named_files(hdf, permit)
+    if stale := differences(draft.original, ras.read_case(hdf)):
+        raise UnsupportedFeatureError(
+            f"the Linux engines run {hdf.name}, which differs from the project in {listing(stale)}; "
+            "compute the plan on Windows again, or open that file itself"
+        )
+    return Run(draft, {PREPROCESSOR: arguments, SOLVER: arguments}, version, tuple(files))
+
+
+def estimate(case: Case, run: Run) -> Cost:
+    settings, cells = case.settings, case.mesh.cell_count
+    steps = (settings.end_time - settings.start_time + settings.warm_up) / (settings.source_step or 1.0)
+    copied = sum(file.stat().st_size for file in {*run.draft.bundle.files, *run.prepared})
+    stored = cells * len(settings.output_times) * _BYTES_A_CELL_FRAME
+    return Cost(cells * steps * _SECONDS_A_CELL_STEP, copied + stored)
+
+
+def simulate(
+    case: Case,
+    run: Run,
+    result: Path,
+    *,
+    folder: Path,
+    launch: Launcher,
+    progress: Callable[[Progress], None],
+) -> Solution:
+    """Solve a case in the new folder `folder`, and convert the outcome to the UGRID file `result`."""
+    folder.mkdir(parents=True)
+    place = _prepare(run, folder)
+    working, stored = place / f"{run.plan_name}.tmp.hdf", place / f"{run.plan_name}.hdf"
+    began = time.time()
+
+    def watch() -> None:
+        is_solving = program == SOLVER or (program == RAS and (working.exists() or stored.exists()))
+        if program == RAS and not is_solving:
+            _check_not_waiting(place, began)
+        progress(Progress("solving" if is_solving else "preparing", 0.0, case.settings.start_time))
+
+    def judged() -> AbstractContextManager[None]:
+        def logs() -> dict[str, list[str]]:
+            messages = hecras_outputs.messages(stored if stored.exists() else working)
+            return {"Its messages end": messages, "Its output ends": list(finished.output)}
+
+        return judging(_TITLES[program], finished, logs)
+
+    for program, arguments in run.commands.items():
+        try:
+            finished = launch(program, *arguments, folder=place, watch=watch)
+        finally:
+            remove_links_out(folder)
+        with judged():
+            if program == PREPROCESSOR and "Finished Processing Geometry" not in "\n".join(finished.output):
+                raise SolverError("it did not say that it finished")
+    with judged():
+        path = working if run.prepared else stored
+        theirs = hecras_outputs.solution(path, case, finished.output, began=began, version=run.version)
+
+        def read_frame(index: int) -> Frame:
+            progress(Progress("converting", 1.0, float(theirs.times[index])))
+            return theirs.read_frame(index)
+
+        ugrid.write_ugrid(replace(theirs, read_frame=read_frame), result)
+    path.replace(stored)
+    return ugrid.read_solution(result)
+
+
+def _prepare(run: Run, folder: Path) -> Path:
+    """Write what the programs read, and give the folder to start them in. It holds no earlier result."""
+    if not run.prepared:
+        return run.draft.write(folder).parent
+    hdf, *others = run.prepared
+    run.draft.write_plan_hdf(hdf, folder / f"{run.plan_name}.tmp.hdf")
+    for file in others:  # under the names that the engines will ask for, whatever their letter case was
+        shutil.copyfile(file, folder / f"{Path(run.plan_name).stem}{file.suffix.lower()}")
+    return folder
+
+
+def _check_not_waiting(folder: Path, began: float) -> None:
+    if time.time() - began < DIALOG_SECONDS:
+        return
+    with suppress(OSError):  # a file that vanishes is a sign of life
+        if time.time() - max(file.stat().st_mtime for file in folder.iterdir()) > DIALOG_SECONDS:
+            raise LaunchError(
+                f"Ras.exe has written nothing for {DIALOG_SECONDS / 60:g} minutes, and is probably showing a "
+                "dialog; open the project in HEC-RAS once, and accept its terms of use"
+            )

@@ -1,0 +1,37 @@
+"""Write a project with the writer that its case calls for."""
+
+from os import PathLike
+from pathlib import Path
+
+from thalweg.formats import ras, srh
+from thalweg.formats.ras.bundle import find_bundle
+from thalweg.formats.ras.project import Permit
+from thalweg.formats.ras.writer import Draft
+from thalweg.model import Case
+
+
+def write_project(case: Case, folder: str | PathLike[str]) -> Path:
+    """Write `case` into `folder`, and give the file that opens it. No existing file is overwritten.
+
+    A case that was read from a project becomes an edited copy of that project, in its format. Any other
+    becomes a new SRH-2D project.
+    """
+    write = ras.write_project if _ras_source(case) else srh.write_project
+    return write(case, folder)
+
+
+def copied_files(case: Case, permit: Permit) -> tuple[Path, ...]:
+    """What `write_project` would read, which may be more than the case was read from."""
+    if source := _ras_source(case):
+        return find_bundle(source, permit).files
+    return case.source.files if case.source else ()
+
+
+def project_names(case: Case, folder: Path) -> list[str]:
+    """What `write_project` would name its files, the control file last."""
+    source = _ras_source(case)
+    return Draft(case, find_bundle(source)).names() if source else srh.project_names(case, folder)
+
+
+def _ras_source(case: Case) -> Path | None:
+    return case.source.path if case.source and case.source.format == ras.FORMAT else None

@@ -1,0 +1,230 @@
+"""The real HEC-RAS is not involved: stand-ins replay what it wrote, whole or spoiled."""
+
+import shutil
+from datetime import datetime
+
+import h5py
+import numpy as np
+import pytest
+
+from tests.standins import install_hecras, install_srh2d, posix_only, working_in
+from thalweg.engines import hecras
+from thalweg.errors import ConfigError, LaunchError, SolverError, UnsupportedFeatureError
+from thalweg.formats import ras, srh
+from thalweg.formats.ras import layout
+from thalweg.runtime.effects import Caller
+from thalweg.runtime.gate import Gate
+from thalweg.runtime.launching import quoted_line
+from thalweg.runtime.operation import Context
+from thalweg.runtime.planner import Planner
+from thalweg.tools import open_gate
+from thalweg.tools.engines import plan_engine, solve
+
+pytestmark = posix_only
+
+RAS = {"hecras": 'cat "$REAL/temp.p01.hdf" > temp.p01.hdf'}
+LINUX = {
+    "hecras_geometry": 'cp temp.p01.tmp.hdf given.hdf; echo "$LD_LIBRARY_PATH" > libraries.txt; '
+    "echo Finished Processing Geometry",
+    "hecras_unsteady": 'cat "$REAL/temp.p01.hdf" > temp.p01.tmp.hdf',
+}
+FACES = f"{layout.AREAS}/flowarea/Faces Area Elevation Values"
+
+
+@pytest.fixture
+def project(data, tmp_path):
+    """With the genuine results of an earlier run beside it."""
+    folder = shutil.copytree(data / "ras/tiny-505", tmp_path / "my project", copy_function=shutil.copyfile)
+    folder.chmod(0o755)
+    (folder / "temp.c01").write_bytes(b"tables")
+    return folder
+
+
+@pytest.fixture
+def replayed(project, tmp_path):
+    """The real result, dated now."""
+    (tmp_path / "real").mkdir()
+    path = shutil.copyfile(project / "temp.p01.hdf", tmp_path / "real/temp.p01.hdf")
+    now = f"{datetime.now():%d%b%Y %H:%M:%S}".upper()
+    spoil(path, summary("Run Time Window", np.bytes_(f"{now} to {now}")))
+    return path
+
+
+@pytest.fixture
+def run(project, replayed, tmp_path, user_folder):
+    def run(case=None, engine="hecras", programs=RAS, **keys):
+        case = case or ras.read_case(project / "temp.prj")
+        if programs:
+            install_hecras(user_folder, tmp_path / "bin", replayed.parent, **programs, **keys)
+        gate = Gate(tmp_path, {})
+        planner = Planner(gate.judge(Caller(name="cli")))
+        plan_engine(engine, case, planner)
+        context = Context(gate, planner.judge, planner.effects(), "trace", tmp_path / "job")
+        return solve(engine, case, context, context.output("result.nc"), threads=None)
+
+    return run
+
+
+@pytest.fixture
+def place(tmp_path):
+    return tmp_path / "job/result_hecras"
+
+
+def spoil(path, change):
+    with h5py.File(path, "r+") as file:
+        change(file)
+
+
+def summary(name, value):
+    return lambda file: file[layout.RUN_SUMMARY].attrs.create(name, value)
+
+
+def messages(change):
+    def apply(file):
+        text = change(file.pop(layout.MESSAGES)[0])
+        file[layout.MESSAGES] = np.array([text])
+
+    return apply
+
+
+def stop_early(file):
+    names = []
+    file[layout.TIME_SERIES].visit(names.append)
+    series = file[layout.TIME_SERIES]
+    count = len(series["Time"])
+    for name in names:
+        if getattr(series[name], "shape", ())[:1] == (count,):
+            series[name] = series.pop(name)[: count // 2]
+
+
+def rougher(file):
+    file[FACES][:, 3] = 0.08
+
+
+def test_ras_exe_gets_whole_paths_and_its_log_may_say_error(run, replayed, place):
+    spoil(replayed, messages(lambda text: b"Overall Volume Accounting Error as percentage: 0.0\r\n" + text))
+    solution = run()
+    assert solution.engine == "HEC-RAS 5.0.5"
+    assert np.allclose(solution.frame().depth, ras.read_solution(replayed).frame().depth, atol=1e-5)
+    assert (place / "arguments.txt").read_text().splitlines() == [
+        "-c",
+        f"{place}/temp.prj",
+        f"{place}/temp.p01",
+    ]
+
+
+def test_version_5_gets_only_the_project(run, place):
+    run(version="5.0.5")
+    assert (place / "arguments.txt").read_text().splitlines() == ["-c", f"{place}/temp.prj"]
+
+
+def test_another_version_is_refused(run):
+    with pytest.raises(LaunchError, match=r"version 6\.6"):
+        run(version="6.6")
+
+
+def test_windows_paths_are_quoted_even_without_spaces():
+    line = quoted_line([r"C:\Program Files\Ras.exe", "-c", r"C:\a\X.prj", r"C:\a\X.p01"])
+    assert line == r'"C:\Program Files\Ras.exe" -c "C:\a\X.prj" "C:\a\X.p01"'
+
+
+FAULTS = {
+    "an old result": (summary("Run Time Window", b"27SEP2018 15:06:28 to 27SEP2018 15:06:28"), "earlier run"),
+    "old results, new messages": (
+        messages(lambda _: b"Geometry Writer Failed\r\nComplete Process"),
+        "Writer Failed",
+    ),
+    "unstable": (summary("Solution", b"Unsteady Went Unstable"), "Went Unstable"),
+    "stops early": (stop_early, "stops at|ends at"),
+    "loses water": (summary("Vol Accounting Error Percentage", 35.0), "of its water"),
+    "another n": (rougher, "n did not take"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_bad_run_fails_with_its_cause_and_leaves_no_result(run, replayed, tmp_path, fault):
+    change, cause = FAULTS[fault]
+    spoil(replayed, change)
+    with pytest.raises(SolverError, match=cause):
+        run()
+    assert not (tmp_path / "job/result.nc").exists()
+
+
+@pytest.mark.parametrize("programs", [{"hecras": "true"}, LINUX | {"hecras_unsteady": "true"}])
+def test_the_projects_own_result_is_never_taken_for_the_runs(run, programs):
+    with pytest.raises(SolverError, match=r"wrote no|no finished run"):
+        run(programs=programs)
+
+
+def test_an_n_that_did_not_take_fails(run, project):
+    with pytest.raises(SolverError, match=r"have 0\.06, not 0\.08"):
+        run(ras.read_case(project / "temp.prj").with_manning_n("default", 0.08))
+
+
+def test_a_dialog_is_not_waited_for(run, monkeypatch, tmp_path):
+    monkeypatch.setattr(hecras, "DIALOG_SECONDS", 0.2)
+    with pytest.raises(LaunchError, match="dialog"):
+        run(programs={"hecras": "sleep 45"})
+    assert not working_in(tmp_path / "job")
+
+
+def test_the_linux_engines_get_the_edits_in_their_plan_hdf(run, project, replayed, place):
+    spoil(replayed, rougher)
+    case = (
+        ras.read_case(project / "temp.prj").with_manning_n("default", 0.08).with_inflow("inflow", 3, "m3/s")
+    )
+    run(case, programs=LINUX)
+    given = ras.read_case(place / "given.hdf")
+    assert set(given.face_manning_n) == {0.08} and set(given.boundary("inflow").condition.discharge.y) == {3}
+    assert (place / "arguments.txt").read_text().split() == ["temp.c01", "b01"] * 2
+    assert (place / "libraries.txt").read_text().strip() == str(replayed.parent)
+    assert (place / "temp.p01.hdf").exists() and not (place / "temp.p01.tmp.hdf").exists()
+
+
+def test_newer_linux_engines_take_the_hdf(project, tmp_path):
+    (project / "temp.c01").unlink()
+    planned = hecras.plan_run(ras.read_case(project / "temp.p01.hdf"), hecras.SOLVER, tmp_path, "6.6", bool)
+    assert planned.commands[hecras.SOLVER] == ("temp.p01.tmp.hdf", "x01")
+
+
+@pytest.mark.parametrize("name", ["temp.p01.hdf", "temp.b01", "temp.x01", "temp.c01"])
+def test_what_windows_must_prepare_is_asked_for_by_name(run, project, name):
+    (project / name).unlink()
+    with pytest.raises(UnsupportedFeatureError, match=name):
+        run(programs=LINUX)
+
+
+def test_linux_refuses_a_plan_hdf_that_the_text_has_left_behind(run, project):
+    flows = project / "temp.u01"
+    flows.write_bytes(flows.read_bytes().replace(b"      .1", b"      .5"))
+    with pytest.raises(UnsupportedFeatureError, match="differs from the project in inflow"):
+        run(programs=LINUX)
+
+
+def test_each_vendor_refuses_the_others_case(run, data, tmp_path, user_folder):
+    with pytest.raises(ConfigError, match="on srh2d or embedded"):
+        run(srh.read_case(data / "srh/tiny-monitor/simple.srhhydro"))
+    install_srh2d(user_folder, tmp_path / "bin", tmp_path, "temp")
+    with pytest.raises(ConfigError, match="convert_ras_to_srh"):
+        run(engine="srh2d", programs=None)
+
+
+def test_another_start_is_refused(run, project):
+    with pytest.raises(UnsupportedFeatureError, match="the start"):
+        run(ras.read_case(project / "temp.prj").starting_at_level(40, "m"))
+
+
+@pytest.mark.parametrize("programs", [RAS, LINUX])
+def test_a_job_runs_what_the_embedded_engine_refuses(project, replayed, tmp_path, user_folder, programs):
+    with (project / "temp.u01").open("ab") as flows:
+        flows.write(b"Precipitation Mode=Enable\r\n")
+    gate, person = open_gate(tmp_path), Caller(name="cli", is_person=True)
+    request = {"case": "my project/temp.prj"}
+    assert "rain" in gate.call("run_single_simulation", request, person).message
+    assert "hecras can't run" in gate.call("list_engines", {}, person).message
+    install_hecras(user_folder, tmp_path / "bin", replayed.parent, **programs)
+    gate = open_gate(tmp_path)
+    assert "hecras can run" in gate.call("list_engines", {}, person).message
+    outcome = gate.call("run_single_simulation", request | {"engine": "hecras"}, person, attached=True)
+    assert outcome.status == "succeeded", outcome.message
+    assert programs is LINUX or any(gate.workspace.runs.glob("*/result_hecras/Terrain/Terrain.hdf"))

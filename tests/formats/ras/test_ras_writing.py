@@ -1,0 +1,132 @@
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+
+import thalweg
+from thalweg.errors import ConfigError, UnsupportedFeatureError
+from thalweg.formats import ras
+from thalweg.formats.ras import landcover, writer_text
+from thalweg.runtime.effects import Caller
+from thalweg.tools import open_gate
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+def changed_lines(old, new):
+    pairs = zip(old.read_bytes().splitlines(True), new.read_bytes().splitlines(True), strict=True)
+    return [after for before, after in pairs if before != after]
+
+
+def writable_copy(source, target):
+    shutil.copytree(source, target, copy_function=shutil.copyfile).chmod(0o755)
+    return target
+
+
+def test_only_the_edited_lines_change_and_results_stay_behind(data, tmp_path):
+    source = data / "ras/tiny-505"
+    case = (
+        ras.read_case(source / "temp.prj").with_manning_n("default", 0.035).with_inflow("inflow", 2.5, "m3/s")
+    )
+    plan = thalweg.write_project(case, tmp_path)
+    old, new = contents(source), contents(tmp_path)
+    assert {name for name in new if new[name] != old[name]} == {"temp.g01", "temp.g01.hdf", "temp.u01"}
+    assert "Terrain/Terrain.hdf" in new and not {"temp.p01.hdf", "temp.bco01", "temp.x01"} & set(new)
+    assert changed_lines(source / "temp.g01", tmp_path / "temp.g01") == [b"Storage Area Mannings=0.035\r\n"]
+    assert changed_lines(source / "temp.u01", tmp_path / "temp.u01") == [b"     2.5     2.5\r\n"]
+    assert set(ras.read_case(plan).face_manning_n) == {0.035}
+    with pytest.raises(ConfigError, match="already exists"):
+        thalweg.write_project(case, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["temp.p01", "temp.p01.hdf"])
+def test_normal_depth_becomes_a_level(data, tmp_path, name):
+    case = ras.read_case(data / "ras/tiny-505" / name).with_exit_level("outlet", 100, "ft")
+    condition = ras.read_case(ras.write_project(case, tmp_path)).boundary("outlet").condition
+    assert condition.level.y == pytest.approx([30.48, 30.48])
+
+
+@pytest.mark.parametrize("name", ["muncie-si-507", "tidal-500", "box-63-allvars"])
+def test_a_plan_hdf_alone_is_edited_and_loses_its_results(data, tmp_path, name):
+    case = ras.read_case(next((data / "ras" / name).glob("*.p0?.hdf")))
+    case = case.with_manning_n(case.materials[0].id, 0.123)
+    control = ras.write_project(case, tmp_path)
+    assert np.array_equal(ras.read_case(control).face_manning_n, case.face_manning_n)
+    with h5py.File(control) as file:
+        assert "Results" not in file and isinstance(file.attrs["File Version"], np.bytes_)
+
+
+def test_a_class_changes_in_its_layer(data, tmp_path):
+    case = ras.read_case(data / "ras/muncie-n-66/Muncie2D.prj").with_manning_n("channel_middle", 0.033)
+    copy = ras.read_case(ras.write_project(case, tmp_path))
+    layer = landcover.read_layer(tmp_path / "ManningNFromZonePolygons.hdf").manning_n
+    assert (layer["channel_middle"], layer["channel_down"]) == (0.033, 0.05)
+    assert copy.material("channel_middle").manning_n == 0.033 and not copy.unsupported
+
+
+def test_a_class_changes_in_the_override_that_wins(data, tmp_path):
+    source = writable_copy(data / "ras/chippewa-61", tmp_path / "source")
+    material = next(
+        each for each in ras.read_case(source / "Chippewa_2D.prj").materials if each.name != "default"
+    )
+    text = source / "Chippewa_2D.g01"
+    row = f"LCMann Table=1\n{material.name},{material.manning_n}".encode()
+    text.write_bytes(text.read_bytes().replace(b"LCMann Table=0", row))
+    with h5py.File(f"{text}.hdf", "r+") as file:
+        table = file[landcover.OVERRIDES]["Calibration Table"]
+        rows, (names, base) = table[:], table.dtype.names
+        rows[base][rows[names] == material.name.encode()] = material.manning_n
+        table[...] = rows
+    case = ras.read_case(source / "Chippewa_2D.prj").with_manning_n(material.name, 0.077)
+    copy = ras.write_project(case, tmp_path / "copy").parent
+    assert [line.strip() for line in changed_lines(text, copy / text.name)] == [
+        f"{material.name},0.077".encode()
+    ]
+    assert (copy / "Mannings_n.hdf").read_bytes() == (source / "Mannings_n.hdf").read_bytes()
+
+
+def test_a_region_changes_alone():
+    table = b"LCMann Table=1\nA, b,0.1\nLCMann Region Name=East\nLCMann Region Table=1\nA, b,%s\r\n"
+    assert writer_text.with_override(table % b"0.1", "East", "a, b", 0.25) == table % b"0.25"
+
+
+def test_a_constant_replaces_dss_and_scaling():
+    place = b"Boundary Location=,,,,,Area  ,,In  \n"
+    old = b"Interval=1HOUR\nFlow Hydrograph= 0 \nFlow Hydrograph QMult= 2 \nUse DSS=True\n"
+    new = b"Interval=1DAY\nFlow Hydrograph= 3 \n" + b"12345.68" * 3 + b"\nUse DSS=False\n"
+    assert writer_text.with_constant(place + old, "Area", "In", "Flow", 12345.678, 90_000) == place + new
+
+
+def test_a_change_that_no_copy_can_hold_is_refused(data, tmp_path):
+    case = ras.read_case(data / "ras/tiny-505/temp.p01").with_settings(end_time=1800)
+    with pytest.raises(UnsupportedFeatureError, match="end_time"):
+        ras.write_project(case, tmp_path / "copy")
+    assert not (tmp_path / "copy").exists()
+
+
+def test_a_change_that_did_not_take_leaves_nothing(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(writer_text, "with_constant", lambda data, *_: data)
+    case = ras.read_case(data / "ras/tiny-505/temp.p01").with_inflow("inflow", 2, "m3/s")
+    with pytest.raises(UnsupportedFeatureError, match="inflow"):
+        ras.write_project(case, tmp_path / "copy")
+    assert not (tmp_path / "copy").exists()
+
+
+@pytest.mark.parametrize("out", [{}, {"out": "edited"}])
+def test_edit_project_takes_along_a_terrain_from_above_the_project(data, tmp_path, out):
+    project = writable_copy(data / "ras/tiny-505", tmp_path / "model")
+    writable_copy(project / "Terrain", tmp_path / "Terrain")
+    with h5py.File(project / "temp.g01.hdf", "r+") as file:
+        file["Geometry"].attrs["Terrain Filename"] = np.bytes_(r"..\Terrain\Terrain.hdf")
+    before, edit = contents(project), {"kind": "manning_n", "material": "default", "value": 0.04}
+    request = {"case": "model/temp.prj", "set": [edit], **out}
+    outcome = open_gate(tmp_path).call("edit_project", request, Caller(name="cli", is_person=True))
+    assert outcome.status == "succeeded", outcome.message
+    plan = tmp_path / outcome.result["case"]
+    assert (plan.parents[1] / "Terrain/Terrain.hdf").is_file()
+    assert ras.read_case(plan).material("default").manning_n == 0.04 and contents(project) == before
