@@ -26,7 +26,7 @@ DIALOG_SECONDS = 1200.0
 
 _TITLES = {RAS: "HEC-RAS", PREPROCESSOR: "HEC-RAS's geometry pre-processor", SOLVER: "HEC-RAS"}
 _GEOMETRY_KEYS = ("Geometry Filename", "Geometry Name")  # the second up to 5.0.5
-_SECONDS_A_CELL_STEP = 1e-6  # from its own log of a mesh of 2,000 cells
+_SECONDS_A_CELL_STEP = 0.9e-6  # from HEC-RAS's own log of a mesh of 2,400 cells
 _BYTES_A_CELL_FRAME = 60  # its levels and face velocities, and our copy
 
 
