@@ -13,7 +13,7 @@ from thalweg.formats.staging import writing_to
 from thalweg.model import Case, Frame
 from thalweg.model.arrays import Floats
 
-FORMAT = 2
+FORMAT = 1
 
 _SECONDS_BETWEEN = 2.0
 _MOST_TIME_SAVING = 0.03  # of the run's

@@ -30,7 +30,6 @@ from thalweg.model import (
     RunRecord,
     Solution,
 )
-from thalweg.model.arrays import Floats
 from thalweg.units import HOUR
 
 if TYPE_CHECKING:
@@ -128,14 +127,14 @@ class _Run:
         compiling = Progress("compiling", 0.0, case.settings.start_time)
         self._simulation = Simulation(case, threads, lambda: report(compiling))
         self._equilibrium = Equilibrium(self._simulation)
-        self._face_flows = _face_flow_reader(self._simulation) if case.mesh.subgrid else lambda: None
         self._checkpoints = Checkpoints(checkpoints, case, ENGINE) if checkpoints else None
 
     def write(self, writer: ugrid.UgridWriter) -> None:
         simulation, stored = self._simulation, self._resume(writer)
         for output_time in self._case.settings.output_times[stored:]:
             at_rest = self._solve_until(output_time)
-            frame, face_flows = simulation.frame(), self._face_flows()
+            frame = simulation.frame()
+            face_flows = simulation.face_flows() if self._case.mesh.subgrid else None
             writer.append(simulation.time, frame, face_flows)
             if at_rest:
                 break
@@ -178,25 +177,6 @@ class _Run:
             if at_rest:
                 return True
         return False
-
-
-def _face_flow_reader(simulation: "Simulation") -> Callable[[], Floats]:
-    """The discharge through each of the mesh's faces, out of its first cell."""
-    from thalweg.solver.grid import build_grid
-    from thalweg.solver.outline import build_outline
-
-    case, state = simulation.case, simulation.state()
-    grid, numbering = build_grid(case.mesh)
-    open_faces, first = build_outline(case, numbering)[1], case.mesh.faces.cells[:, 0]
-    signs = np.where(numbering.mesh_cell[grid.joints["left"]] == first[numbering.mesh_face], 1, -1)
-
-    def read() -> Floats:
-        flows = np.zeros(len(first))
-        flows[numbering.mesh_face] = signs * state["currents"]["discharge"]
-        flows[open_faces] = state["edges"]["discharge"]
-        return flows
-
-    return read
 
 
 def _warnings(simulation: "Simulation", monitors: tuple[Monitor, ...]) -> Iterator[str]:

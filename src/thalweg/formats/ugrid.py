@@ -23,7 +23,7 @@ from thalweg.model import VARIABLES, Frame, Mesh, Monitor, Peaks, RunRecord, Sol
 from thalweg.model.arrays import Floats
 from thalweg.units import Dimension, UnitSystem, size_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
 
 # QGIS takes times as hours unless their unit names a date, so the model's clock gets a nominal one.
 _TIME_UNITS = "seconds since 2000-01-01 00:00:00"

@@ -95,6 +95,15 @@ class Simulation:
         velocity = np.column_stack([cells["ux"], cells["uy"]])
         return Frame.at_level(self.case.mesh, self._where_wet(self._flow.level[order]), velocity)
 
+    def face_flows(self) -> Floats:
+        """The discharge through each of the mesh's faces, out of its first cell."""
+        first, edges = self.case.mesh.faces.cells[:, 0], self._model.outline.edges
+        inner, left = self._numbering.mesh_face, self._numbering.mesh_cell[self._model.grid.joints["left"]]
+        flows = np.zeros(len(first))
+        flows[inner] = np.where(left == first[inner], 1, -1) * self._flow.currents["discharge"]
+        flows[edges["face"]] = edges["discharge"]
+        return flows
+
     def peaks(self) -> Peaks:
         peaks = self._flow.peaks[self._numbering.grid_cell]
         highest = Frame.at_level(self.case.mesh, self._where_wet(peaks["level"]))
