@@ -1,0 +1,45 @@
+"""What a study asks to have solved."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from thalweg.errors import ThalwegError
+from thalweg.model import Case, Solution
+
+Kind = Literal["manning_n", "inflow", "exit_level"]
+
+
+@dataclass(frozen=True)
+class Value:
+    """One parameter's value, in SI."""
+
+    kind: Kind
+    target: int  # the id of a material or boundary
+    value: float
+
+    def applied_to(self, case: Case) -> Case:
+        if self.kind == "manning_n":
+            return case.with_manning_n(self.target, self.value)
+        if self.kind == "inflow":
+            return case.with_inflow(self.target, self.value, "m3/s")
+        return case.with_exit_level(self.target, self.value, "m")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run, as plain data that can be stored or sent to another machine."""
+
+    base: int  # which of the study's cases
+    values: tuple[Value, ...]
+
+    def case(self, bases: Sequence[Case]) -> Case:
+        case = bases[self.base]
+        for value in self.values:
+            case = value.applied_to(case)
+        return case
+
+
+# Solves a batch, side by side where it can, and gives each trial's solution or failure in the batch's order.
+# A solution may be read only until the next one is taken.
+Evaluate = Callable[[Sequence[Trial]], Iterator[Solution | ThalwegError]]
