@@ -1,0 +1,48 @@
+"""What was measured in the river, for a model to be compared with."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from thalweg.errors import ConfigError, listing
+from thalweg.units import Dimension
+
+Observed = Literal["wse", "depth", "speed", "velocity_x", "velocity_y"]
+When = Literal["final", "peak"] | float
+
+OBSERVED: dict[Observed, Dimension] = {
+    "wse": "length",
+    "depth": "length",
+    "speed": "speed",
+    "velocity_x": "speed",
+    "velocity_y": "speed",
+}
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One measured value at one point, in SI."""
+
+    name: str
+    x: float
+    y: float
+    variable: Observed
+    value: float
+    when: When = "final"  # a number is seconds on the case's clock
+    uncertainty: float | None = None  # one standard deviation
+    weight: float = 1.0  # of its squared residual
+    place: str = ""  # such as "marks.csv, line 4"
+
+    def __post_init__(self) -> None:
+        if self.variable not in OBSERVED:
+            raise ConfigError(f"{self.variable!r} can't be observed; use {listing(OBSERVED)}", OBSERVED)
+        if not all(map(math.isfinite, (self.x, self.y, self.value))):
+            raise ConfigError("an observation's x, y and value must be finite numbers")
+        if not (self.when in ("final", "peak") if isinstance(self.when, str) else math.isfinite(self.when)):
+            raise ConfigError(f"`when` must be 'final', 'peak' or seconds, not {self.when!r}")
+        if self.variable in ("depth", "speed") and self.value < 0:
+            raise ConfigError(f"a {self.variable} can't be negative")
+        if self.uncertainty is not None and not 0 < self.uncertainty < math.inf:
+            raise ConfigError("an uncertainty must be above 0")
+        if not 0 <= self.weight < math.inf:
+            raise ConfigError("a weight can't be negative")
