@@ -91,3 +91,10 @@ def test_exact_channel_solutions(name, shape):
 def test_thackers_bowl_improves_with_refinement(shape):
     coarse, middle, fine = (analytic.solved_error(*analytic.bowl_case(shape, size)) for size in (25, 50, 100))
     assert fine < 0.85 * middle < 0.85**2 * coarse
+
+
+def test_a_start_that_an_exit_fills_follows_an_edit_of_its_level(data, tmp_path):
+    edited = references.plan_and_result(data, "backwater-507")[0].with_exit_level("outlet", 3, "m")
+    saved = thalweg.open_case(thalweg.write_project(edited, tmp_path))
+    assert (edited.start.wse == 3).all()
+    assert saved.start.wse == pytest.approx(3)

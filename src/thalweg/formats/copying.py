@@ -64,6 +64,7 @@ def lost_changes(original: Case, wanted: Case, written: Case, tolerance: float) 
 
 def _facts(case: Case) -> dict[str, Any]:
     mesh, settings, start = case.mesh, case.settings, case.start
+    water = start if isinstance(start, str) else (start.depth, np.nan_to_num(start.velocity))
     return {
         "the name": case.name,
         "the mesh": (mesh.nodes, mesh.cells, mesh.unit, mesh.crs),
@@ -71,7 +72,8 @@ def _facts(case: Case) -> dict[str, Any]:
         "the materials": [(material.id, material.name) for material in case.materials],
         "the cells' materials": case.cell_materials,
         "the boundaries": [(each.id, each.name, each.nodes) for each in case.boundaries],
-        "the start": start if isinstance(start, str) else (start.depth, np.nan_to_num(start.velocity)),
+        # Pools follow their exits' levels, which are compared as boundaries.
+        "the start": (np.nan_to_num(case.pools.levels), case.pools.exits) if case.pools else water,
         "the monitor points": [astuple(point) for point in case.monitor_points],
         "the monitor lines": [(line.id, line.nodes) for line in case.monitor_lines],
         "the output unit": case.units,

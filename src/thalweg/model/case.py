@@ -110,6 +110,24 @@ Start = Literal["dry", "automatic"] | Frame
 
 
 @dataclass(frozen=True, eq=False)
+class Pools:
+    """A start from still water, part of which stands at the first level of some exits."""
+
+    levels: Floats  # each cell's, or NaN
+    exits: tuple[int, ...]
+
+    def start(self, mesh: Mesh, boundaries: Sequence[Boundary]) -> Start:
+        levels = self.levels.copy()
+        for boundary in boundaries:
+            if boundary.id in self.exits and isinstance(boundary.condition, ExitLevel):
+                first = boundary.condition.level(0)
+                pool = mesh.pool_behind(boundary.nodes, first)
+                levels[pool] = np.fmax(levels[pool], first)
+        frame = Frame.at_level(mesh, levels)
+        return frame if frame.wet.any() else "dry"
+
+
+@dataclass(frozen=True, eq=False)
 class Case:
     """Immutable, and SI inside. Each `with_` method gives a new case."""
 
@@ -126,6 +144,7 @@ class Case:
     units: UnitSystem = UnitSystem.SI  # for results and reports
     source: Source | None = None
     unsupported: tuple[str, ...] = ()  # what the project holds and the case can't, each with file and line
+    pools: Pools | None = None  # what `start` was made from, if it must follow a new exit level
 
     @property
     def manning_n(self) -> Floats:
@@ -161,9 +180,10 @@ class Case:
     def with_exit_level(self, boundary: int | str, value: float, unit: str) -> Self:
         """Give an exit a constant water level."""
         level = Curve.constant(value * size_of(unit, "length"))
-        return self._with_condition(
+        case = self._with_condition(
             boundary, ExitLevel(level), "an exit", (ExitLevel, RatingCurve, NormalDepth)
         )
+        return replace(case, start=case.pools.start(case.mesh, case.boundaries)) if case.pools else case
 
     def with_settings(self, **changes: float | bool) -> Self:
         return replace(self, settings=replace(self.settings, **changes))  # type: ignore[arg-type]
@@ -187,7 +207,7 @@ class Case:
 
     def _starting_as(self, frame: Frame) -> Self:
         remaining = tuple(each for each in self.unsupported if not each.startswith(UNSUPPORTED_START))
-        return replace(self, start=frame, unsupported=remaining)
+        return replace(self, start=frame, pools=None, unsupported=remaining)
 
     def _with_condition(self, key: int | str, new: Condition, role: str, kinds: tuple[type, ...]) -> Self:
         old = self.boundary(key)

@@ -16,7 +16,7 @@ from thalweg.formats.ras.geometry import Geometry, read_geometry
 from thalweg.formats.ras.materials import read_roughness
 from thalweg.formats.ras.plan import Plan, plan_in_hdf, plan_in_text
 from thalweg.formats.ras.project import Project, find_project
-from thalweg.model import Case, Frame, Settings, Source
+from thalweg.model import Case, Settings, Source
 from thalweg.units import HOUR
 
 FORMAT = "ras"
@@ -45,8 +45,7 @@ def read_case(path: str | PathLike[str], plan: str | None = None) -> Case:
 def _assemble(file: Any, project: Project, geometry: Geometry) -> Case:
     plan, event = _plan_and_event(file, project, geometry)
     placed, unplaced = place_boundaries(event, geometry)
-    levels = start.start_levels(geometry, project.flows, [boundary for boundary, fills in placed if fills])
-    frame = Frame.at_level(geometry.mesh, levels)
+    pools = start.start_pools(geometry, project.flows, [boundary for boundary, fills in placed if fills])
     try:
         roughness = read_roughness(file, project, geometry)
     except ConfigError as error:
@@ -71,7 +70,8 @@ def _assemble(file: Any, project: Project, geometry: Geometry) -> Case:
         face_materials=roughness.faces,
         boundaries=tuple(boundary for boundary, _ in placed),
         settings=plan.settings() if plan else _UNPLANNED,
-        start=frame if frame.wet.any() else "dry",
+        start=pools.start(geometry.mesh, [boundary for boundary, _ in placed]),
+        pools=pools,
         units=geometry.units,
         source=Source(
             FORMAT, project.path, tuple(each for each in project.files if is_file(each)), geometry.warnings

@@ -8,17 +8,16 @@ import numpy as np
 from thalweg.formats.ras import layout
 from thalweg.formats.ras.geometry import Geometry
 from thalweg.formats.ras.text import Section
-from thalweg.model import Boundary, Case, ExitLevel, Inflow, Mesh
+from thalweg.model import Boundary, Case, Inflow, Mesh
 from thalweg.model.arrays import Floats
-from thalweg.model.case import UNSUPPORTED_START
+from thalweg.model.case import UNSUPPORTED_START, Pools
 
 # m. HEC-RAS's first stored state has been through one solution, which moves it by its own tolerance.
 _SAME_LEVEL = 0.01
 
 
-def start_levels(geometry: Geometry, flows: Section | None, filling: list[Boundary]) -> Floats:
-    """Each cell's level, NaN where nothing sets one."""
-    levels = _pools(geometry.mesh, filling)
+def start_pools(geometry: Geometry, flows: Section | None, filling: list[Boundary]) -> Pools:
+    levels = np.full(geometry.mesh.cell_count, np.nan)
     areas = {area.name.casefold(): area for area in geometry.areas}
     for entry in flows.all("Initial Storage Elev") if flows else ():
         name, level = [*entry.fields, ""][:2]
@@ -27,7 +26,7 @@ def start_levels(geometry: Geometry, flows: Section | None, filling: list[Bounda
         if level and (area := areas.get(name.casefold())):
             cells = slice(area.cell_offset, area.cell_offset + area.cell_count)
             levels[cells] = np.fmax(levels[cells], entry.number(level) * geometry.units.size("length"))
-    return levels
+    return Pools(levels, tuple(boundary.id for boundary in filling))
 
 
 def starts_in_text(flows: Section) -> list[str]:
@@ -63,16 +62,6 @@ def starts_in_hdf(file: Any, path: Path, geometry: Geometry, case: Case, flows: 
     return stated or [f"{UNSUPPORTED_START}from an initial level or restart file that {source} ({path.name})"]
 
 
-def _pools(mesh: Mesh, boundaries: list[Boundary]) -> Floats:
-    levels = np.full(mesh.cell_count, np.nan)
-    for boundary in boundaries:
-        if isinstance(boundary.condition, ExitLevel):
-            stage = boundary.condition.level(0)
-            pool = mesh.pool_behind(boundary.nodes, stage)
-            levels[pool] = np.fmax(levels[pool], stage)
-    return levels
-
-
 def _first_stored(file: Any, geometry: Geometry) -> Floats | None:
     levels = []
     for area in geometry.areas:
@@ -87,8 +76,8 @@ def _most_after_warm_up(case: Case, levels: Floats) -> float:
     """The volume if every stage filled its pool, every inflow ran in full, and nothing left."""
     conditions = [each.condition for each in case.boundaries]
     inflow = sum(each.discharge(0) for each in conditions if isinstance(each, Inflow))
-    filled = np.fmax(levels, _pools(case.mesh, list(case.boundaries)))
-    return _volume(case.mesh, filled) + inflow * case.settings.warm_up
+    filled = Pools(levels, tuple(each.id for each in case.boundaries)).start(case.mesh, case.boundaries)
+    return (0 if isinstance(filled, str) else _volume(case.mesh, filled.wse)) + inflow * case.settings.warm_up
 
 
 def _volume(mesh: Mesh, levels: Floats) -> float:
