@@ -1,6 +1,5 @@
 """Thalweg's own engine: runs the solver, and looks after progress, output and stopping."""
 
-import os
 import shutil
 import tempfile
 import time
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thalweg.engines import Cost, Progress
+from thalweg.engines import Cost, Progress, core_count
 from thalweg.engines.checkpoints import Checkpoints
 from thalweg.engines.slivers import refuse_slivers, sliver_warning
 from thalweg.errors import ConfigError, SolverError, UnsupportedFeatureError, listing
@@ -108,12 +107,11 @@ def check(case: Case) -> None:
 
 
 def _thread_count(case: Case, asked: int | None) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if asked is None:
         asked = min(max(case.mesh.cell_count // _CELLS_A_THREAD, 1), _MOST_DEFAULT_THREADS)
     if asked < 1:
         raise ConfigError(f"a run needs at least one thread, not {asked}")
-    return min(asked, cores)
+    return min(asked, core_count())
 
 
 class _Run:

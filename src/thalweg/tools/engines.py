@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 EngineName = Literal["embedded", "srh2d", "hecras"]
 
 
-def plan_engine(name: EngineName, case: Case, planner: Planner) -> None:
-    """Check the case for an engine, and declare the programs and the spend of one run."""
-    planner.spend(*_ENGINES[name].plan(case, planner))
+def plan_engine(name: EngineName, case: Case, planner: Planner, runs: float = 1) -> None:
+    """Check the case for an engine, and declare the programs and the spend of so many runs."""
+    cost = _ENGINES[name].plan(case, planner)
+    planner.spend(runs * cost.cpu_seconds, runs * cost.disk_bytes)
 
 
 def solve(name: EngineName, case: Case, context: Context, result: Path, *, threads: int | None) -> Solution:
