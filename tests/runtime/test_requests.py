@@ -1,6 +1,7 @@
 import pytest
 
-from tests.runtime.kit import AGENT, CopyRequest, copy, gate_in
+from tests.runtime.kit import AGENT, CopyRequest, Upper, copy, gate_in
+from thalweg.runtime.requests import parse
 
 
 @pytest.fixture
@@ -53,3 +54,8 @@ def test_malformed_requests_are_refused_and_recorded(gate, text, cause):
 
 def test_an_unknown_tool_lists_the_real_ones(gate):
     assert gate.call("move", {}, AGENT).result["problems"][0]["choices"] == ["copy"]
+
+
+def test_a_missing_key_comes_with_its_choices():
+    (problem,) = parse(Upper, {})[1]
+    assert (problem.field, problem.choices) == ("kind", ["upper"])

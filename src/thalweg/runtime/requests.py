@@ -164,6 +164,14 @@ def _problem(model: type[Request], data: Any, detail: ErrorDetails) -> Problem:
     choices = re.findall(r"'([^']*)'", str(context.get("expected", context.get("expected_tags", ""))))
     if kind == "extra_forbidden":
         message, choices = "there is no such key", [name for each in owners[:1] for name in each.model_fields]
+    elif kind == "missing":
+        wanted = [
+            each.model_fields[name].annotation
+            for each in owners[:1]
+            for name in each.model_fields
+            if name == part
+        ]
+        choices = [choice for each in wanted for choice in get_args(each) if isinstance(choice, str)]
     elif kind.startswith("union_tag"):
         tag = context["discriminator"].strip("'")
         field = f"{field}.{tag}"
