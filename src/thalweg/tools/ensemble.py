@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from thalweg.runtime.requests import JobRequest, Request
-from thalweg.tools.edits import Edits
 from thalweg.tools.engines import EngineName
 from thalweg.tools.values import Length
 
@@ -25,12 +24,7 @@ class EnsembleParameter(Request):
     boundary: int | str | None = None
     unit: str | None = None
     distribution: DistributionRequest | None = None
-    values: list[float] | None = Field(None, description="For a grid.")
-
-
-class Scenario(Request):
-    name: Annotated[str, Field(min_length=1, max_length=100)]
-    set: Edits = []
+    values: list[float] | None = Field(None, description="For a grid, or scenarios.")
 
 
 class Point(Request):
@@ -46,7 +40,7 @@ class EnsembleRequest(JobRequest):
     samples: int | None = None
     method: Literal["monte_carlo", "latin_hypercube", "sobol"] | None = None
     seed: int | None = None
-    scenarios: list[Scenario] = []
+    scenarios: list[str] = Field([], description="Names. Each parameter has one of its values for each.")
     points: list[Point] = []
     exceedance: list[float] | None = None
     flood_depth: Length | None = None
