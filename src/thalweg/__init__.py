@@ -24,8 +24,19 @@ if TYPE_CHECKING:
     from thalweg.formats.srh import write_xmdfc as write_xmdfc
     from thalweg.formats.ugrid import write_ugrid as write_ugrid
     from thalweg.model import *  # noqa: F403
+    from thalweg.review.flood_maps import draw_flood_map as draw_flood_map
     from thalweg.review.maps import draw_depth_map as draw_depth_map
     from thalweg.review.metrics import summary_metrics as summary_metrics
+    from thalweg.studies.distributions import Lognormal as Lognormal
+    from thalweg.studies.distributions import Normal as Normal
+    from thalweg.studies.distributions import Triangular as Triangular
+    from thalweg.studies.distributions import TruncatedNormal as TruncatedNormal
+    from thalweg.studies.distributions import Uniform as Uniform
+    from thalweg.studies.ensemble import Ensemble as Ensemble
+    from thalweg.studies.ensemble import run_ensemble as run_ensemble
+    from thalweg.studies.ensemble_files import write_ensemble as write_ensemble
+    from thalweg.studies.ensemble_findings import summarize_ensemble as summarize_ensemble
+    from thalweg.studies.sampling import Varied as Varied
     from thalweg.units import Quantity as Quantity
     from thalweg.units import UnitSystem as UnitSystem
 else:
@@ -45,6 +56,12 @@ else:
         "Subgrid Symmetry Tables Wall",
         "review.maps": "draw_depth_map",
         "review.metrics": "summary_metrics",
+        "review.flood_maps": "draw_flood_map",
+        "studies.distributions": "Lognormal Normal Triangular TruncatedNormal Uniform",
+        "studies.ensemble": "Ensemble run_ensemble",
+        "studies.ensemble_files": "write_ensemble",
+        "studies.ensemble_findings": "summarize_ensemble",
+        "studies.sampling": "Varied",
         "units": "Quantity UnitSystem",
     }
     _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -6,7 +6,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from thalweg.cli import agents, approvals, audit, conversion, evaluation, jobs, modelling, servers, workers
+from thalweg.cli import (
+    agents,
+    approvals,
+    audit,
+    conversion,
+    ensemble,
+    evaluation,
+    jobs,
+    modelling,
+    servers,
+    workers,
+)
 from thalweg.cli.options import Workspace
 from thalweg.cli.replies import finish, outcome_of
 from thalweg.errors import ConfigError
@@ -20,7 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (modelling, conversion, agents, servers):
+for module in (modelling, ensemble, conversion, agents, servers):
     app.add_typer(module.commands)
 app.add_typer(workers.commands, name="worker")
 app.add_typer(jobs.commands, name="jobs")

@@ -40,7 +40,7 @@ def run(
     """Solve a project and map its peak depth."""
 
     def act(terminal: "Terminal") -> "Outcome":
-        depth = None if drying_depth is None else _length(drying_depth)
+        depth = None if drying_depth is None else length_of(drying_depth)
         return _simulate(
             terminal,
             case=case,
@@ -100,7 +100,7 @@ def _flood_the_demo(terminal: "Terminal", out: Path | None, threads: int | None)
     return outcome.model_copy(update={"artifacts": [*made, *outcome.artifacts]})
 
 
-def _length(text: str) -> dict[str, Any]:
+def length_of(text: str) -> dict[str, Any]:
     typed = re.fullmatch(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*([a-z]+)", text.strip().lower())
     if not typed:
         raise ConfigError(

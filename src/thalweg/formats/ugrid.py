@@ -5,9 +5,9 @@ NetCDF-4 is HDF5 with a few conventions, and writing it through h5py takes a fra
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ import numpy as np
 
 from thalweg.errors import ConfigError, FormatError
 from thalweg.formats import hdf5
-from thalweg.formats.staging import StagedFile, writing_to
+from thalweg.formats.staging import StagedFile, new_file, writing_to
 from thalweg.model import VARIABLES, Frame, Mesh, Monitor, Peaks, RunRecord, Solution, Subgrid, Tables
 from thalweg.model.arrays import Floats
 from thalweg.units import Dimension, UnitSystem, size_of
@@ -272,6 +272,22 @@ def write_ugrid(solution: Solution, path: Path | str) -> None:
         writer.finish(solution.peaks if solution.read_peaks else None, solution.monitors, solution.run)
 
 
+def write_cell_fields(
+    path: Path | str,
+    mesh: Mesh,
+    units: UnitSystem,
+    fields: Mapping[str, tuple[str, Dimension, Floats]],
+    **description: str | int,
+) -> None:
+    """Save a mesh with values that have no time: for each name, what it is in words and its SI values."""
+    with new_file(path) as draft, h5py.File(draft, "w", track_order=True) as file:
+        _describe(file, Conventions="CF-1.8 UGRID-1.0", unit_system=units.value, **description)
+        _write_mesh(file, replace(mesh, subgrid=None), units)
+        for name, (long_name, dimension, values) in fields.items():
+            stored = _add_variable(file, name, ("face",), values / units.size(dimension))
+            _describe(stored, long_name=long_name, units=units.unit(dimension), mesh="mesh", location="face")
+
+
 def read_solution(path: Path | str) -> Solution:
     """Open a result file. Frames and peaks are read when they are asked for."""
     path = Path(path).absolute()
@@ -308,6 +324,8 @@ def _reading(path: Path) -> Iterator[Any]:
     try:
         with h5py.File(path, "r") as file:
             version = np.ravel(file.attrs.get("thalweg_format", 0))[0]
+            if "thalweg_ensemble_format" in file.attrs:
+                raise FormatError("this holds an ensemble's statistics, not one run; open it in QGIS", path)
             if not version:
                 raise FormatError("Thalweg did not write this file, and reads no other NetCDF result", path)
             if version > FORMAT_VERSION:

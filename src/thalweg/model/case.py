@@ -177,6 +177,13 @@ class Case:
         discharge = Curve.constant(value * size_of(unit, "discharge"))
         return self._with_condition(boundary, Inflow(discharge), "an inlet", (Inflow,))
 
+    def with_scaled_inflow(self, boundary: int | str, factor: float) -> Self:
+        """Multiply an inlet's discharge at every time."""
+        new = self.boundary(boundary).condition
+        if isinstance(new, Inflow):
+            new = Inflow(replace(new.discharge, y=tuple(factor * each for each in new.discharge.y)))
+        return self._with_condition(boundary, new, "an inlet", (Inflow,))
+
     def with_exit_level(self, boundary: int | str, value: float, unit: str) -> Self:
         """Give an exit a constant water level."""
         level = Curve.constant(value * size_of(unit, "length"))

@@ -40,6 +40,7 @@ class Layer:
     unit: str
     values: Floats
     colours: tuple[str, ...]
+    top: float | None = None  # of the colour scale, if not the largest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,20 +80,30 @@ def draw_depth_map(solution: Solution, path: Path | str) -> Path:
     """Save a PNG of each cell's peak depth over the shaded bed. An existing file is never replaced."""
     depth, units = solution.peaks.depth, solution.units
     values = np.where(depth > 0, depth / units.size("length"), np.nan)
-    figure = map_figure(solution, Layer("Peak depth", units.unit("length"), values, _WATER))
+    return save_map(map_figure(solution, Layer("Peak depth", units.unit("length"), values, _WATER)), path)
+
+
+def save_map(figure: Figure, path: Path | str) -> Path:
     with new_file(path) as draft:
         figure.savefig(draft, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
     return Path(path)
 
 
 def map_figure(solution: Solution, layer: Layer) -> Figure:
-    mesh, view = solution.mesh, _View.of(solution.mesh)
+    largest = float(np.nanmax(layer.values, initial=0))
+    summary = f"up to {largest:#.3g} {layer.unit}".replace(". ", " ") if largest else "every cell is dry"
+    about = f"{layer.label}, {summary}  ·  {_hours(solution)}  ·  {solution.mesh.cell_count:,} cells"
+    return layer_figure(solution.mesh, layer, solution.name, about, f"Computed by {solution.engine}")
+
+
+def layer_figure(mesh: Mesh, layer: Layer, title: str, about: str, footnote: str) -> Figure:
+    view = _View.of(mesh)
     page = max(_NARROWEST_PAGE, _LEFT + view.width + _RIGHT), _BOTTOM + view.height + _TOP
     figure = Figure(figsize=(page[0] / _DPI, page[1] / _DPI), dpi=_DPI, facecolor="white")
     right = page[0] - _RIGHT
     left = (_LEFT + right - view.width) // 2
 
-    largest = float(np.nanmax(layer.values, initial=0))
+    largest = layer.top or float(np.nanmax(layer.values, initial=0))
     key = ScalarMappable(Normalize(0, largest or 1), LinearSegmentedColormap.from_list("", layer.colours))
     figure.figimage(_paint(mesh, view, layer, key), left, _BOTTOM, origin="lower")
     _frame_map(_axes_at(figure, left, _BOTTOM, view.width, view.height), view, mesh.unit)
@@ -101,12 +112,10 @@ def map_figure(solution: Solution, layer: Layer) -> Figure:
     _quieten(bar.ax)
 
     top = page[1] - _TOP
-    summary = f"up to {largest:#.3g} {layer.unit}".replace(". ", " ") if largest else "every cell is dry"
-    about = f"{layer.label}, {summary}  ·  {_hours(solution)}  ·  {mesh.cell_count:,} cells"
-    _write(figure, _LEFT, top + 66, solution.name or layer.label, size=17, weight="bold", color=_INK)
+    _write(figure, _LEFT, top + 66, title or layer.label, size=17, weight="bold", color=_INK)
     _write(figure, _LEFT, top + 26, about, size=10.5)
     _write(figure, right - 520, 128, f"{layer.label} ({layer.unit})", size=9.5, color=_INK)
-    _write(figure, _LEFT, 26, f"Computed by {solution.engine}", size=8.5)
+    _write(figure, _LEFT, 26, footnote, size=8.5)
     return figure
 
 

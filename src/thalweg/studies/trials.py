@@ -7,7 +7,7 @@ from typing import Literal
 from thalweg.errors import ThalwegError
 from thalweg.model import Case, Solution
 
-Kind = Literal["manning_n", "inflow", "exit_level"]
+Kind = Literal["manning_n", "inflow", "inflow_factor", "exit_level"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Value:
             return case.with_manning_n(self.target, self.value)
         if self.kind == "inflow":
             return case.with_inflow(self.target, self.value, "m3/s")
+        if self.kind == "inflow_factor":
+            return case.with_scaled_inflow(self.target, self.value)
         return case.with_exit_level(self.target, self.value, "m")
 
 

@@ -1,0 +1,237 @@
+"""Solve a case for every member of a design, and sum up the floods cell by cell."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from thalweg.errors import ConfigError, SolverError, ThalwegError
+from thalweg.model import Case, ExitLevel, Frame, Inflow, Mesh, Solution
+from thalweg.model.arrays import Floats, Mask
+from thalweg.studies.ensemble_store import DepthStore
+from thalweg.studies.sampling import Axis, Design, Method, Varied, design_members
+from thalweg.studies.trials import Evaluate
+from thalweg.units import UnitSystem
+
+MAX_POINTS = 100
+MAX_EXCEEDANCES = 9
+EXCEEDANCE = (0.9, 0.5, 0.1)
+
+_MEMBERS = {
+    "latin_hypercube": "Latin hypercube samples",
+    "monte_carlo": "Monte Carlo samples",
+    "sobol": "Sobol samples",
+    "grid": "members of a grid",
+    "scenarios": "scenarios",
+}
+
+When = Literal["peak", "final"]
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str
+    x: float  # in the project's coordinates
+    y: float
+    cell: int | None  # None outside the mesh
+
+
+@dataclass(frozen=True)
+class Questions:
+    """What is asked of the members."""
+
+    when: When
+    flood_depth: float  # m; a deeper cell is flooded
+    exceedance: tuple[float, ...]  # falling; empty unless the members are samples
+    sites: tuple[Site, ...]
+
+    def ranks(self, members: int) -> dict[str, int]:
+        """Each statistic's place among the members' values in rising order, so it is always one of them."""
+        reached = {
+            f"exceeded_{100 * p:g}_percent".replace(".", "_"): max(0, members - 1 - int(p * members + 1e-9))
+            for p in self.exceedance
+        }
+        return {"min": 0, **reached, "max": members - 1}
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """A row for each member, in SI. A failed member's is NaN."""
+
+    area: Floats  # flooded
+    volume: Floats
+    depth: Floats  # (members, sites); 0 where dry, and NaN outside the mesh
+    wse: Floats  # (members, sites); NaN where dry
+    failures: dict[int, str]  # why, by row
+    unsettled: set[int]  # rows of steady runs that were still changing at their end
+    warnings: Counter[str]  # how many members gave each
+
+    @property
+    def finished(self) -> Mask:
+        return ~np.isnan(self.area)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Arrays are SI, and take in only the members that finished."""
+
+    case: Case
+    design: Design
+    questions: Questions
+    engine: str
+    members: Members
+    flooded: Floats  # in each cell, how many members flood it
+    depths: dict[str, Floats]  # in each cell: min, max and such as exceeded_10_percent
+
+    @property
+    def mesh(self) -> Mesh:
+        return self.case.mesh
+
+    @property
+    def units(self) -> UnitSystem:
+        return self.case.units
+
+    @property
+    def count(self) -> int:
+        return len(self.design.values)
+
+    @property
+    def finished(self) -> int:
+        return self.count - len(self.members.failures)
+
+    @property
+    def probability(self) -> Floats:
+        """Of flooding, in each cell."""
+        if not self.design.is_random:
+            raise ConfigError("a grid or scenarios give no probability; `flooded` counts their members")
+        return self.flooded / self.finished
+
+    @property
+    def measure(self) -> str:
+        """What the share of members that flood a cell may be called."""
+        return "Probability of flooding" if self.design.is_random else "Share of members that flood"
+
+    @property
+    def description(self) -> str:
+        failed = len(self.members.failures)
+        members = f"{self.count:,} {_MEMBERS[self.design.method]}" + f", {failed:,} failed" * bool(failed)
+        depth = self.units.quantity(self.questions.flood_depth, "length")
+        return (
+            f"{members}; flooded where the {self.questions.when} depth is over {depth.value:.3g} {depth.unit}"
+        )
+
+
+def run_ensemble(
+    case: Case,
+    parameters: Sequence[Varied],
+    *,
+    samples: int | None = None,
+    method: Method | None = None,
+    seed: int | None = None,
+    scenarios: Sequence[str] = (),
+    points: Mapping[str, tuple[float, float]] | None = None,
+    exceedance: Sequence[float] | None = None,
+    flood_depth: float = 0.0,
+    when: When | None = None,
+    evaluate: Evaluate | None = None,
+) -> Ensemble:
+    """Solve `samples` draws of the parameters, a grid of their values, or a value of each for each scenario.
+
+    `points` are in the project's coordinates and `flood_depth` in metres. With no `seed`, it is 0. A failed
+    member is recorded and left out, and if all fail that is a `SolverError`.
+    """
+    design = design_members([Axis.of(each, case) for each in parameters], samples, method, seed, scenarios)
+    questions = pose_questions(case, design, points or {}, exceedance, flood_depth, when)
+    if evaluate is None:
+        from thalweg.studies.local import local_evaluator
+
+        evaluate = local_evaluator([storing_only_the_end(case)])
+    return solve_members(case, design, questions, evaluate)
+
+
+def storing_only_the_end(case: Case) -> Case:
+    """For an engine that tracks peaks at every step, and so needs no stored times to find them."""
+    return case.with_settings(output_interval=case.settings.end_time - case.settings.start_time)
+
+
+def pose_questions(
+    case: Case,
+    design: Design,
+    points: Mapping[str, tuple[float, float]],
+    exceedance: Sequence[float] | None,
+    flood_depth: float,
+    when: When | None,
+) -> Questions:
+    if exceedance is None:
+        exceedance = EXCEEDANCE if design.is_random else ()
+    if exceedance and not design.is_random:
+        raise ConfigError("exceedance needs distributions, since a grid or scenarios have no probabilities")
+    if len(exceedance) > MAX_EXCEEDANCES or not all(1e-4 <= each <= 1 - 1e-4 for each in exceedance):
+        raise ConfigError(f"exceedance is up to {MAX_EXCEEDANCES} probabilities from 0.0001 to 0.9999")
+    if not 0 <= flood_depth < np.inf:
+        raise ConfigError("flood_depth must be finite and not negative")
+    if len(points) > MAX_POINTS:
+        raise ConfigError(f"there may be at most {MAX_POINTS} points")
+    if when not in (None, "peak", "final"):
+        raise ConfigError(f"when is peak or final, not {when!r}")
+    mesh, size = case.mesh, case.mesh.unit_size
+    sites = tuple(Site(name, x, y, mesh.cell_at(x * size, y * size)) for name, (x, y) in points.items())
+    when = when or ("final" if _runs_to_equilibrium(case) else "peak")
+    return Questions(when, flood_depth, tuple(sorted(set(exceedance), reverse=True)), sites)
+
+
+def _runs_to_equilibrium(case: Case) -> bool:
+    """Many steady flows are modelled as unsteady runs, with constant boundaries and no water given at first."""
+    conditions = [each.condition for each in case.boundaries]
+    curves = [each.discharge for each in conditions if isinstance(each, Inflow)]
+    curves += [each.level for each in conditions if isinstance(each, ExitLevel)]
+    is_held = all(each.is_constant for each in curves) and not isinstance(case.start, Frame)
+    return case.settings.steady or is_held
+
+
+def solve_members(
+    case: Case, design: Design, questions: Questions, evaluate: Evaluate, scratch: Path | None = None
+) -> Ensemble:
+    """Each solution is read once and let go. The depths wait in a temporary file, in `scratch` if given."""
+    count, cells, engine = len(design.values), case.mesh.cell_count, ""
+    area, volume = np.full((2, count), np.nan)
+    depth_at, wse_at = np.full((2, count, len(questions.sites)), np.nan)
+    members = Members(area, volume, depth_at, wse_at, {}, set(), Counter())
+    flooded = np.zeros(cells)
+    with tempfile.TemporaryFile(prefix="thalweg-", dir=scratch) as file:
+        store = DepthStore(file, cells)
+        for row, solution in zip(range(count), evaluate(design.trials()), strict=True):
+            if isinstance(solution, ThalwegError):
+                members.failures[row] = str(solution)
+                continue
+            depth = _record(members, row, solution, case, questions)
+            store.add(depth)
+            flooded += depth > questions.flood_depth
+            engine = solution.engine
+        if len(members.failures) == count:
+            raise SolverError(f"all {count:,} members failed. The first: {members.failures[0]}")
+        ranks = questions.ranks(count - len(members.failures))
+        depths = dict(zip(ranks, store.ranked(list(ranks.values())), strict=True))
+    return Ensemble(case, design, questions, engine, members, flooded, depths)
+
+
+def _record(members: Members, row: int, solution: Solution, case: Case, questions: Questions) -> Floats:
+    """Fill in a member's row, and give its depth in each cell."""
+    water = solution.peaks if questions.when == "peak" else solution.frame()
+    volumes, wet_areas = case.mesh.storage_at(water.wse)
+    members.area[row] = wet_areas[water.depth > questions.flood_depth].sum()
+    members.volume[row] = volumes.sum()
+    for column, site in enumerate(questions.sites):
+        if site.cell is not None:
+            members.depth[row, column], members.wse[row, column] = (
+                water.depth[site.cell],
+                water.wse[site.cell],
+            )
+    if solution.run and questions.when == "final" and not solution.run.settled:
+        members.unsettled.add(row)
+    members.warnings.update({*solution.warnings, *(solution.run.warnings if solution.run else ())})
+    return water.depth

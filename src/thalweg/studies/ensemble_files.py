@@ -1,0 +1,74 @@
+"""An ensemble on disk: its maps as UGRID, its members as CSV and its findings as JSON."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from thalweg.formats import tables, ugrid
+from thalweg.formats.staging import new_file, refuse_if_taken
+from thalweg.model.arrays import Floats
+from thalweg.studies.ensemble import Ensemble
+from thalweg.studies.ensemble_findings import FORMAT_VERSION, summarize_ensemble
+from thalweg.units import Dimension
+
+FILE_NAMES = {"statistics": "ensemble.nc", "members": "members.csv", "findings": "ensemble.json"}
+
+
+def write_ensemble(ensemble: Ensemble, folder: Path | str) -> dict[str, Path]:
+    """Write each of `FILE_NAMES` into a folder. No existing file is replaced."""
+    paths = {kind: Path(folder, name) for kind, name in FILE_NAMES.items()}
+    for path in paths.values():
+        refuse_if_taken(path)
+    ugrid.write_cell_fields(
+        paths["statistics"],
+        ensemble.mesh,
+        ensemble.units,
+        _cell_fields(ensemble),
+        thalweg_ensemble_format=FORMAT_VERSION,
+        title=ensemble.case.name,
+        source=ensemble.engine,
+        comment=ensemble.description,
+    )
+    _write_members(ensemble, paths["members"])
+    with new_file(paths["findings"]) as draft:
+        draft.write_text(summarize_ensemble(ensemble).model_dump_json(indent=1), "utf-8")
+    return paths
+
+
+def _cell_fields(ensemble: Ensemble) -> dict[str, tuple[str, Dimension, Floats]]:
+    fields: dict[str, tuple[str, Dimension, Floats]] = {}
+    flooded, failed = ensemble.flooded, len(ensemble.members.failures)
+    if ensemble.design.is_random:
+        fields["probability_of_flooding"] = ("probability of flooding", "ratio", ensemble.probability)
+        for end, verb, count in (("low", "no", 0), ("high", "every", failed)) if failed else ():
+            meaning = f"probability of flooding if {verb} failed member floods"
+            fields[f"probability_of_flooding_{end}"] = (meaning, "ratio", (flooded + count) / ensemble.count)
+    fields["flooded_members"] = (f"members that flood of {ensemble.finished}", "ratio", flooded)
+    for name, depth in ensemble.depths.items():
+        words = name.replace("_", " ", 1).replace("_percent", " percent").replace("_", ".")
+        fields[f"depth_{name}"] = (f"{ensemble.questions.when} depth {words}", "length", depth)
+    return fields | {"bed": ("bed level of the cell", "length", ensemble.mesh.bed)}
+
+
+def _write_members(ensemble: Ensemble, path: Path) -> None:
+    design, members, units = ensemble.design, ensemble.members, ensemble.units
+    columns = {
+        axis.label if axis.unit == "1" else f"{axis.label} in {axis.unit}": values
+        for axis, values in zip(design.axes, design.values.T, strict=True)
+    }
+    columns |= tables.column("flooded_area", members.area, "area", units)
+    columns |= tables.column("volume", members.volume, "volume", units)
+    for site, depth, wse in zip(ensemble.questions.sites, members.depth.T, members.wse.T, strict=True):
+        columns |= tables.column(f"{site.name} depth", depth, "length", units)
+        columns |= tables.column(f"{site.name} wse", wse, "length", units)
+    # The mark tells Excel that this is UTF-8. Text is always quoted, for spreadsheets that split at semicolons.
+    with new_file(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(["member", "scenario", "status", *map(tables.as_text, columns), "cause"])
+        for row, numbers in enumerate(np.column_stack(list(columns.values()))):
+            name = tables.as_text(design.names[row]) if design.names else ""
+            cause = members.failures.get(row)
+            status = "unsettled" if row in members.unsettled else "finished" if cause is None else "failed"
+            cells = ["" if np.isnan(each) else each for each in numbers.tolist()]
+            writer.writerow([row + 1, name, status, *cells, tables.as_text(cause or "")])

@@ -1,0 +1,194 @@
+"""What an ensemble found, in the project's units."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from thalweg.model.arrays import Floats
+from thalweg.studies.distributions import Distribution
+from thalweg.studies.ensemble import Ensemble, When
+from thalweg.studies.ensemble_influence import Influence, influences
+from thalweg.units import Dimension, Quantity
+
+FORMAT_VERSION = 1
+MAX_LISTED = 20
+
+_MEMBERS_IN_A_TAIL = 2  # with fewer beyond it, a quantile is little more than the extreme
+
+
+class _Finding(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Spread(_Finding):
+    unit: str
+    statistics: dict[str, float | None]  # a level is None where that depth is dry
+    scenarios: dict[str, float | None] | None  # None in it for one that is dry or failed
+    influence: list[Influence] | None
+
+
+class PointFindings(_Finding):
+    name: str
+    x: float
+    y: float
+    state: Literal["wet", "sometimes_wet", "dry", "outside"]
+    flooded_members: int | None = None
+    probability_of_flooding: float | None = None
+    depth: Spread | None = None
+    wse: Spread | None = None
+
+
+class ParameterFindings(_Finding):
+    name: str
+    unit: str
+    distribution: str | None
+    min: float  # among the members
+    max: float
+
+
+class Failure(_Finding):
+    member: int  # from 1
+    scenario: str | None
+    values: list[float]
+    cause: str
+
+
+class EnsembleFindings(_Finding):
+    version: int = FORMAT_VERSION
+    name: str
+    engine: str
+    method: str
+    seed: int | None
+    when: When
+    flood_depth: Quantity
+    members: int
+    finished: int
+    failed: int
+    unsettled: int
+    failures: list[Failure]  # the first few; the members table has all
+    parameters: list[ParameterFindings]
+    flooded_area: Spread
+    volume: Spread
+    points: list[PointFindings]
+    warnings: list[str]
+
+
+def summarize_ensemble(ensemble: Ensemble) -> EnsembleFindings:
+    design, members, questions = ensemble.design, ensemble.members, ensemble.questions
+    return EnsembleFindings(
+        name=ensemble.case.name,
+        engine=ensemble.engine,
+        method=design.method,
+        seed=design.seed,
+        when=questions.when,
+        flood_depth=ensemble.units.quantity(questions.flood_depth, "length"),
+        members=ensemble.count,
+        finished=ensemble.finished,
+        failed=len(members.failures),
+        unsettled=len(members.unsettled),
+        failures=[
+            Failure(
+                member=row + 1,
+                scenario=design.names[row] if design.names else None,
+                values=design.values[row].tolist(),
+                cause=cause,
+            )
+            for row, cause in list(members.failures.items())[:MAX_LISTED]
+        ],
+        parameters=[
+            ParameterFindings(
+                name=axis.label,
+                unit=axis.unit,
+                distribution=str(axis.values) if isinstance(axis.values, Distribution) else None,
+                min=column.min(),
+                max=column.max(),
+            )
+            for axis, column in zip(design.axes, design.values.T, strict=True)
+        ],
+        flooded_area=_spread(ensemble, members.area, "area"),
+        volume=_spread(ensemble, members.volume, "volume"),
+        points=[_point(ensemble, column) for column in range(len(questions.sites))],
+        warnings=_warnings(ensemble),
+    )
+
+
+def _spread(ensemble: Ensemble, si_values: Floats, dimension: Dimension) -> Spread:
+    """A dry member has no level. It ranks below every wet one, and leaves the levels without a mean."""
+    design, finished = ensemble.design, ensemble.members.finished
+    values = si_values / ensemble.units.size(dimension)
+    known = values[finished]
+    is_complete = not np.isnan(known).any()
+    rising = np.sort(np.where(np.isnan(known), -np.inf, known))
+    statistics = {name: rising[rank] for name, rank in ensemble.questions.ranks(len(known)).items()}
+    if design.is_random:
+        statistics |= {"mean": known.mean(), "sd": known.std(ddof=1) if len(known) > 1 else np.nan}
+    influence = None
+    if is_complete and not design.names:
+        labels = [axis.label for axis in design.axes]
+        influence = influences(labels, design.values[finished], known, is_grid=not design.is_random)
+    return Spread(
+        unit=ensemble.units.unit(dimension),
+        statistics={name: _number(value) for name, value in statistics.items()},
+        scenarios=dict(zip(design.names, map(_number, values), strict=True)) if design.names else None,
+        influence=influence,
+    )
+
+
+def _number(value: float) -> float | None:
+    return float(f"{value:.7g}") if np.isfinite(value) else None
+
+
+def _point(ensemble: Ensemble, column: int) -> PointFindings:
+    site, members = ensemble.questions.sites[column], ensemble.members
+    if site.cell is None:
+        return PointFindings(name=site.name, x=site.x, y=site.y, state="outside")
+    wet = np.count_nonzero(members.depth[:, column] > 0)
+    # The level rises and falls with the depth, so its influences would only repeat the depth's.
+    wse = _spread(ensemble, members.wse[:, column], "length").model_copy(update={"influence": None})
+    return PointFindings(
+        name=site.name,
+        x=site.x,
+        y=site.y,
+        state="wet" if wet == ensemble.finished else "sometimes_wet" if wet else "dry",
+        flooded_members=int(ensemble.flooded[site.cell]),
+        probability_of_flooding=ensemble.probability[site.cell] if ensemble.design.is_random else None,
+        depth=_spread(ensemble, members.depth[:, column], "length"),
+        wse=wse if wet else None,
+    )
+
+
+def _warnings(ensemble: Ensemble) -> list[str]:
+    design, members, questions = ensemble.design, ensemble.members, ensemble.questions
+    found = [_about_failures(ensemble)] if members.failures else []
+    if members.unsettled:
+        found.append(
+            f"{len(members.unsettled):,} members were still changing at their end, where their depths were "
+            "taken. Lengthen the run, or ask for the peak."
+        )
+    found += [axis.warning for axis in design.axes if axis.warning]
+    found += [f"The point {each.name} is outside the mesh." for each in questions.sites if each.cell is None]
+    rarest = min((min(each, 1 - each) for each in questions.exceedance), default=1)
+    if ensemble.finished < (needed := round(_MEMBERS_IN_A_TAIL / rarest)) and design.is_random:
+        found.append(f"These exceedance depths need at least {needed:,} members to mean much.")
+    if design.method == "sobol" and ensemble.count.bit_count() > 1:
+        found.append("Sobol samples are spread most evenly when their number is a power of two.")
+    found += [f"In {count:,} of the members: {text}" for text, count in members.warnings.most_common(5)]
+    return found
+
+
+def _about_failures(ensemble: Ensemble) -> str:
+    """Failures are seldom random: the largest floods fail first."""
+    design, failed = ensemble.design, ~ensemble.members.finished
+    count = int(failed.sum())
+    text = f"{count:,} of {ensemble.count:,} members failed, and every statistic leaves them out."
+    if design.is_random:
+        text += (
+            f" Each probability may be off by up to {count / ensemble.count:.2g}; the maps' file has bounds."
+        )
+    for axis, column in zip(design.axes, design.values.T, strict=True):
+        if column[failed].min() > column[~failed].max():
+            text += f" They had the highest {axis.label}, so that end of its range is missing."
+        elif column[failed].max() < column[~failed].min():
+            text += f" They had the lowest {axis.label}, so that end of its range is missing."
+    return text
