@@ -1,0 +1,130 @@
+"""Numbers and times as people and spreadsheets spell them."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import datetime, time, timedelta
+
+from thalweg.errors import ConfigError
+
+Cell = str | float  # only a workbook holds numbers that are not text
+
+_BLANKS = {"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"}
+_NO_DATA = (-999, -9999, -99999)
+_GAPS = " '\u2019\u00a0\u202f\u2009"  # what may part thousands, besides the other mark
+_NUMBERS = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other}{_GAPS}])(\d\d\d?\2)*\d{{3}})([{mark}]\d*)?(e[+-]?\d+)?",
+        re.ASCII | re.IGNORECASE,
+    )
+    for mark, other in (".,", ",.")
+}
+_CLOCK = re.compile(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?")
+_DATE = re.compile(r"(\d{1,4})([-/. ]?)([a-z]{3,9}|(?<=\D)\d\d?(?=\D))\2(\d{1,4})(?:[t ,]+(.+))?")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+
+def shown(cell: Cell) -> str:
+    return repr(cell[:60] if isinstance(cell, str) else cell)
+
+
+def is_blank(cell: Cell) -> bool:
+    return isinstance(cell, str) and cell.lower() in _BLANKS
+
+
+def readings(cell: Cell) -> dict[str, float]:
+    """What a cell means under each decimal mark that fits it."""
+    if not isinstance(cell, str):
+        return dict.fromkeys(_NUMBERS, cell)
+    text = cell.replace("\u2212", "-")
+    return {
+        mark: float((text.replace(match[2], "") if match[2] else text).replace(mark, "."))
+        for mark, pattern in _NUMBERS.items()
+        if len(text) < 50 and (match := pattern.fullmatch(text))
+    }
+
+
+def count_numbers(cells: Iterable[Cell]) -> int:
+    return sum(bool(readings(cell)) for cell in cells)
+
+
+class Numbers:
+    """Reads 1,234 and 1.234 by the decimal mark that the table's other numbers prove."""
+
+    def __init__(self, cells: Iterable[Cell], separator: str) -> None:
+        self._proven = {mark for found in map(readings, cells) if len(found) == 1 for mark in found}
+        # Spreadsheets part columns with semicolons just where a point may mark thousands.
+        self._trusts_points = separator != ";" and "," not in self._proven
+
+    def read(self, cell: Cell, what: str) -> float:
+        found = readings(cell)
+        if len(set(found.values())) > 1:
+            if len(self._proven) == 1:
+                found = {mark: found[mark] for mark in self._proven}
+            elif self._trusts_points and "." in str(cell):
+                del found[","]
+            else:
+                small, large = sorted(found.values(), key=abs)
+                raise ConfigError(
+                    f"{what} is {shown(cell)}, which could mean {small:g} or {large:g}; "
+                    f"write {small:.4f} or {large:g}"
+                )
+        value = next(iter(found.values()), math.nan)
+        if not math.isfinite(value):
+            raise ConfigError(
+                f"{what} is {'empty' if cell == '' else shown(cell)}; write a plain number, "
+                "or put # before the row to leave it out"
+            )
+        if value in _NO_DATA and what not in ("x", "y"):
+            raise ConfigError(
+                f"{what} is {value:g}, a code for no data; empty the cell or put # before the row"
+            )
+        return value
+
+
+def clock(text: str) -> timedelta | None:
+    """From 36:30, 6:30:15 or 6:30 PM."""
+    if not (match := _CLOCK.fullmatch(text.lower())):
+        return None
+    hours = int(match[1]) % 12 + 12 * (match[4] == "pm") if match[4] else int(match[1])
+    return timedelta(hours=hours, minutes=int(match[2]), seconds=float(match[3] or 0))
+
+
+def dates(text: str) -> dict[str, datetime]:
+    """What a date, with or without a time of day, means with the day first and with the month first."""
+    if not (match := _DATE.fullmatch(text.lower())):
+        return {}
+    first, mark, middle, last, rest = match.groups()
+    since_midnight = clock(re.sub(r"^(\d\d)(\d\d)$", r"\1:\2", rest or "0:00"))
+    if since_midnight is None or 4 not in (len(first), len(last)):
+        return {}
+    month = middle if middle.isdecimal() else middle[:3] in _MONTHS and _MONTHS.index(middle[:3]) + 1
+    usual = (first, month, last) if len(first) == 4 else (last, month, first)
+    either_way = len(first) < 4 and middle.isdecimal() and mark != "."
+    found = {}
+    for order, parts in (("day", usual), ("month", (last, first, month) if either_way else usual)):
+        try:
+            found[order] = datetime.combine(datetime(*map(int, parts)), time()) + since_midnight  # type: ignore[arg-type]
+        except (ValueError, OverflowError):
+            continue
+    return found
+
+
+class Dates:
+    """Reads 01/02/2024 in the order that the table's other dates prove."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._proven = {order for found in map(dates, texts) if len(found) == 1 for order in found}
+
+    def read(self, text: str) -> datetime:
+        found = dates(text)
+        if not found:
+            raise ConfigError(f"{shown(text)} is not a time; write hours, or a date such as 2024-02-01 13:30")
+        if len(set(found.values())) == 1:
+            return next(iter(found.values()))
+        if len(self._proven) == 1:
+            return found[next(iter(self._proven))]
+        raise ConfigError(
+            f"{shown(text)} could have the day or the month first; "
+            f"write {found['day']:%Y-%m-%d} or {found['month']:%Y-%m-%d}"
+        )

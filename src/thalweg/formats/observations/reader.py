@@ -1,0 +1,195 @@
+"""From a table's rows to observations in SI."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from thalweg.errors import ConfigError, FormatError, listing
+from thalweg.formats.observations.cells import Numbers, is_blank, shown
+from thalweg.formats.observations.columns import Column, column_of, unit_in
+from thalweg.formats.observations.layout import find_layout
+from thalweg.formats.observations.sheet import Row, Sheet, read_sheet
+from thalweg.formats.observations.times import Times
+from thalweg.model import Case, ExitLevel, Inflow
+from thalweg.model.observations import OBSERVED, Observation, Observed, When
+from thalweg.units import size_of
+
+_WORDS = ("name", "date", "variable", "unit")  # the roles whose cells say nothing of the decimal mark
+_UNIT_IN_A_NOTE = re.compile(r"(?:\bunits?\W+|\bin |[(\[])(m|ft|cm|meters|metres|feet)\b", re.IGNORECASE)
+_BED_TOLERANCE = 1.0  # m; a mesh may miss a channel's deepest part
+
+
+def read_observations(
+    path: Path | str,
+    case: Case,
+    variable: Observed | None = None,
+    when: When | None = None,
+    unit: str | None = None,
+) -> tuple[Observation, ...]:
+    """Every value in a table. No row is left out: one that can't be read is an error.
+
+    `variable` picks one kind of value, or says what an unnamed column holds (by default, levels).
+    `when` is for rows with no time: by default final, or the peak for a flood's high-water marks.
+    With no unit in the header or in `unit`, values are in the project's units and coordinates in the mesh's.
+    """
+    if variable is not None and variable not in OBSERVED:
+        raise ConfigError(f"{variable!r} can't be observed; use {listing(OBSERVED)}", OBSERVED)
+    return observations_in(read_sheet(Path(path)), Path(path), case, variable, when, unit)
+
+
+def observations_in(
+    sheet: Sheet, path: Path, case: Case, variable: Observed | None, when: When | None, unit: str | None
+) -> tuple[Observation, ...]:
+    table = _Table(sheet, path, case, variable, when, unit)
+    found: list[Observation] = []
+    for row in table.layout.rows:
+        try:
+            found += table.observations(row)
+        except ConfigError as error:
+            raise FormatError(str(error), path, row.line) from error
+    return tuple(found)
+
+
+class _Table:
+    def __init__(
+        self,
+        sheet: Sheet,
+        path: Path,
+        case: Case,
+        variable: Observed | None,
+        when: When | None,
+        unit: str | None,
+    ) -> None:
+        self.layout = layout = find_layout(sheet, variable, path)
+        self._path, self._case, self._variable, self._when, self._unit = path, case, variable, when, unit
+        self._places = layout.places
+        numeric = [at for role, at in layout.places.items() if role not in _WORDS]
+        self._numbers = Numbers((row.cells[at] for row in layout.rows for at in numeric), sheet.separator)
+        self._times = Times(layout, self._numbers, case.settings, path)
+        self._lowest_level = float(case.mesh.bed.min()) - _BED_TOLERANCE
+        self._is_flood = any(
+            not (
+                each.condition.discharge if isinstance(each.condition, Inflow) else each.condition.level
+            ).is_constant
+            for each in case.boundaries
+            if isinstance(each.condition, Inflow | ExitLevel)
+        )
+        self._noted_units = {
+            unit_in(word.lower())[0]: row
+            for row in layout.notes
+            for word in _UNIT_IN_A_NOTE.findall(row.text)
+        }
+
+    def observations(self, row: Row) -> list[Observation]:
+        x, y = (
+            self._number(row, axis) * size_of(self._column(axis).unit or self._case.mesh.unit, "length")
+            for axis in "xy"
+        )
+        name = row.cells[self._places["name"]] if "name" in self._places else ""
+        name = (name if isinstance(name, str) else f"{name:.15g}")[:100] or f"line {row.line}"
+        weight = self._number(row, "weight") if self._has(row, "weight") else 1.0
+        place = f"{self._path.name}, line {row.line}"
+        return [
+            Observation(
+                name,
+                x,
+                y,
+                variable,
+                value,
+                self._times.of(row, self._usual_time(role)),
+                self._uncertainty(row, role, variable),
+                weight,
+                place,
+            )
+            for role, variable, value in self._values(row)
+            if self._variable in (None, variable)
+        ]
+
+    def _values(self, row: Row) -> Iterator[tuple[str, Observed, float]]:
+        """Each value, with the role of its column."""
+        roles = [role for role in (*OBSERVED, "value") if role in self._places]
+        # With no value at all, the first column is read anyway, to complain of it.
+        for role in [role for role in roles if self._has(row, role)] or roles[:1]:
+            variable = next((each for each in OBSERVED if each == role), None) or self._variable_of(row)
+            value = self._number(row, role) * self._size(row, role, variable)
+            if variable == "wse" and value < self._lowest_level:
+                raise ConfigError(
+                    f"the level {shown(row.cells[self._places[role]])} lies below the whole bed; "
+                    "check its unit and datum, or name the column depth if that is what it holds"
+                )
+            if role == "speed" and self._has(row, "angle"):
+                if value < 0:
+                    raise ConfigError("a speed can't be negative")
+                angle = math.radians(self._number(row, "angle"))
+                yield role, "velocity_x", value * math.sin(angle)
+                yield role, "velocity_y", value * math.cos(angle)
+            elif role == "speed" and self._variable not in (None, "speed"):
+                raise ConfigError(f"the angle is empty, so the row gives no {self._variable}")
+            else:
+                yield role, variable, value
+
+    def _variable_of(self, row: Row) -> Observed:
+        if "variable" not in self._places:
+            return self._variable or (
+                "speed" if "/" in (self._column("value").unit or self._unit or "") else "wse"
+            )
+        cell = row.cells[self._places["variable"]]
+        named = column_of(cell)
+        for variable in OBSERVED:
+            if variable == named.role and not (named.unit or named.unread):
+                return variable
+        raise ConfigError(f"{shown(cell)} can't be observed; use {listing(OBSERVED)}")
+
+    def _size(self, row: Row, role: str, variable: Observed) -> float:
+        """The value's unit, in SI. Feet stand for feet a second too, so one unit can serve a table."""
+        stated = [self._column(role).unit, self._unit]
+        if self._has(row, "unit"):
+            cell = str(row.cells[self._places["unit"]])
+            stated.append(unit_in(cell.lower())[0] or cell)
+        if OBSERVED[variable] == "length" and "/" in (stated[0] or ""):
+            raise ConfigError(f"{shown(self._column(role).title)} has the unit of a speed, not of {variable}")
+        units = sorted({each.removesuffix("/s") for each in stated if each})
+        if len(units) > 1:
+            raise ConfigError(f"{variable} is said to be in both {units[0]} and {units[1]}; give one unit")
+        if units:
+            return size_of(units[0], "length")
+        usual = self._case.units.unit("length")
+        for noted, note in self._noted_units.items():
+            if noted != usual:
+                raise ConfigError(
+                    f"line {note.line} speaks of {noted}, and the project is in {usual}; "
+                    "put the unit in the header, as in wse (m) or speed (ft/s)"
+                )
+        return size_of(usual, "length")
+
+    def _uncertainty(self, row: Row, role: str, variable: Observed) -> float | None:
+        own = (f"uncertainty of {variable}", f"uncertainty of {role}", "uncertainty")
+        if not (source := next((each for each in own if self._has(row, each)), None)):
+            return None
+        unit, dimension = self._column(source).unit, OBSERVED[variable]
+        dimensions = {OBSERVED[each] for each in OBSERVED if each in self._places}
+        if source == "uncertainty" and len(dimensions) > 1:
+            if not unit:
+                raise ConfigError(
+                    "one uncertainty can't serve both lengths and speeds; name it wse sigma or speed sigma"
+                )
+            if ("/" in unit) != (dimension == "speed"):
+                return None
+        size = size_of(unit.removesuffix("/s"), "length") if unit else self._size(row, role, variable)
+        return self._number(row, source) * size
+
+    def _usual_time(self, role: str) -> When:
+        if self._when is not None:
+            return self._when
+        # Under constant flow the highest level is a wave from the start, and marks mean the settled one.
+        return "peak" if self._column(role).is_peak and self._is_flood else "final"
+
+    def _column(self, role: str) -> Column:
+        return self.layout.columns[self._places[role]]
+
+    def _has(self, row: Row, role: str) -> bool:
+        return role in self._places and not is_blank(row.cells[self._places[role]])
+
+    def _number(self, row: Row, role: str) -> float:
+        return self._numbers.read(row.cells[self._places[role]], role)

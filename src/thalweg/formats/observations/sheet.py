@@ -1,0 +1,198 @@
+"""The rows of a text file or a workbook, before any has a meaning."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from thalweg.errors import FormatError, listing
+from thalweg.formats.observations.cells import Cell, count_numbers
+from thalweg.formats.paths import read_bytes
+
+MAX_BYTES = 20_000_000
+MAX_UNPACKED_BYTES = 100_000_000
+MAX_ROWS = 100_000
+MAX_COLUMNS = 500
+_LAST_EXCEL_ROW = 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_SEPARATORS = "\t;|, "  # in order of trust
+_COMMENT = re.compile(r"\s*(#+(?!N/A|[A-Z/0]+[!?])|//|!|%)")  # but not Excel's #N/A or #REF!
+_REMARK = re.compile(r"(?<=\d)\s+(#|//|!) [^\t;]*$")
+_RULE = re.compile(r"[-=_:+\x1a\s]*")
+_WORD = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^()\[\]]*[)\]])?)')  # a unit in brackets stays with its name
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Cell]
+    comment: str = ""  # all of it, if the row is one; its cells then lack the sign
+
+    @property
+    def is_data(self) -> bool:
+        return not self.comment and count_numbers(self.cells) >= 3
+
+    @property
+    def text(self) -> str:
+        return self.comment or " ".join(map(str, self.cells)).strip()
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]  # without the empty ones
+    separator: str = ""  # none in a workbook
+
+
+def read_sheet(path: Path) -> Sheet:
+    data = read_bytes(path, MAX_BYTES)
+    if data.startswith(b"PK\x03\x04"):
+        return _workbook(data, path)
+    return _text_table(decode(data, path), path)
+
+
+def decode(data: bytes, path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    # A table of numbers is "chaos" by the measure of prose, so no amount of that rules an encoding out.
+    text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best())
+    if "\0" in text:
+        raise FormatError("this is neither text nor an .xlsx workbook; save it as one of those", path)
+    return text
+
+
+def _text_table(text: str, path: Path) -> Sheet:
+    lines = list(islice(io.StringIO(text, newline=None), _LAST_EXCEL_ROW + 1))
+    if len(lines) > _LAST_EXCEL_ROW:
+        raise _too_long(path)
+    try:
+        if stated := re.fullmatch(r'"?sep=(.)"?[,;\t]*\n', "".join(lines[:1]), re.IGNORECASE):
+            separator, lines[0] = stated[1], "\n"
+        else:
+            separator = _separator_of(lines)
+        return Sheet(_kept(_text_rows(lines, separator, path), path), separator)
+    except csv.Error as error:
+        raise FormatError(
+            f"this is not a table, or a quotation mark is never closed: {error}", path
+        ) from error
+
+
+def _split(line: str, separator: str) -> list[Cell]:
+    if separator == " ":
+        return [quoted or bare for quoted, bare in islice(_WORD.findall(line), MAX_COLUMNS + 1)]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+
+
+def _separator_of(lines: list[str]) -> str:
+    """The one that finds three numbers in the most rows."""
+    sample = list(islice((line[:2000] for line in lines if line.strip() and not _COMMENT.match(line)), 200))
+
+    def merit(separator: str) -> tuple[int, bool]:
+        # Parted at its commas, "1,5 200,5 300,5" must not pass for numbers with spaces in them.
+        rows = [
+            [cell for cell in _split(line, separator) if " " not in str(cell) or separator != ","]
+            for line in sample
+        ]
+        return sum(count_numbers(row) >= 3 for row in rows), any(len(row) > 2 for row in rows)
+
+    return max(_SEPARATORS, key=merit)
+
+
+def _text_rows(lines: list[str], separator: str, path: Path) -> Iterator[Row]:
+    numbered = enumerate(lines, 1)
+    for number, line in numbered:
+        if sign := _COMMENT.match(line):
+            # A header in a comment is often parted otherwise than the rows.
+            own = next((each for each in (separator.strip(" "), *";,") if each and each in line), " ")
+            yield Row(number, _split(line[sign.end() :], own), line.strip())
+            continue
+        cells = _split(_REMARK.sub("", line), separator)
+        if (
+            separator != " "
+            and line.count('"') % 2
+            and re.search(rf'(^|{re.escape(separator)}) *"[^"]*$', line)
+        ):
+            cells = _split(_with_later_lines(line, number, numbered, separator, path), separator)
+        yield _row(number, cells)
+
+
+def _with_later_lines(
+    line: str, number: int, later: Iterator[tuple[int, str]], separator: str, path: Path
+) -> str:
+    """A quoted cell may hold line breaks, but must not swallow rows."""
+    for _, more in islice(later, 100):
+        line = f"{line.rstrip()} {more}"
+        inside = more.partition('"')[0]
+        if count_numbers(_split(inside, separator)) >= 3:
+            break
+        if line.count('"') % 2 == 0:
+            return line
+    raise FormatError("a quotation mark is never closed; close or remove it", path, number)
+
+
+def _row(line: int, cells: list[Cell]) -> Row:
+    if cells and isinstance(cells[0], str) and (sign := _COMMENT.match(cells[0])):
+        return Row(line, [cells[0][sign.end() :].strip(), *cells[1:]], " ".join(map(str, cells)).strip())
+    return Row(line, cells)
+
+
+def _kept(rows: Iterable[Row], path: Path) -> list[Row]:
+    kept = []
+    for row in rows:
+        if len(row.cells) > MAX_COLUMNS:
+            raise FormatError(f"a table may hold at most {MAX_COLUMNS} columns", path, row.line)
+        if not _RULE.fullmatch(row.text):
+            kept.append(row)
+        if len(kept) > MAX_ROWS or row.line > _LAST_EXCEL_ROW:
+            raise _too_long(path)
+    return kept
+
+
+def _too_long(path: Path) -> FormatError:
+    return FormatError(f"a table may hold at most {MAX_ROWS:,} rows; thin it out", path)
+
+
+def _workbook(data: bytes, path: Path) -> Sheet:
+    try:
+        sheets = _worksheets(data, path)
+    except FormatError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parsers raise
+        raise FormatError(
+            "the file is damaged or is not an .xlsx workbook; save it again as one", path
+        ) from error
+    tables = {title: rows for title, rows in sheets.items() if any(row.is_data for row in rows)}
+    if len(tables) > 1:
+        raise FormatError(
+            f"several sheets hold tables ({listing(tables)}); save each in a file of its own", path
+        )
+    rows = max((tables or sheets).values(), key=len, default=[])
+    width = max((len(row.cells) for row in rows), default=0)
+    return Sheet([row._replace(cells=row.cells + [""] * (width - len(row.cells))) for row in rows])
+
+
+def _worksheets(data: bytes, path: Path) -> dict[str, list[Row]]:
+    import openpyxl
+
+    # zipfile never unpacks more than a member's stated size.
+    if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED_BYTES:
+        raise FormatError(f"a workbook may unpack to at most {MAX_UNPACKED_BYTES / 1e6:.0f} MB", path)
+    sheets = {}
+    with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which hold no values
+        for sheet in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # some programs state too few rows
+            rows = (_row(line, list(map(_cell, row))) for line, row in enumerate(sheet.values, 1))
+            sheets[sheet.title] = _kept(rows, path)
+    return sheets
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    if type(value) in (int, float):
+        return float(value)
+    return "" if value is None else str(value).strip()
