@@ -37,6 +37,10 @@ if TYPE_CHECKING:
     from thalweg.studies.ensemble_files import write_ensemble as write_ensemble
     from thalweg.studies.ensemble_findings import summarize_ensemble as summarize_ensemble
     from thalweg.studies.sampling import Varied as Varied
+    from thalweg.studies.calibration import Calibration as Calibration
+    from thalweg.studies.calibration import Event as Event
+    from thalweg.studies.calibration import Parameter as Parameter
+    from thalweg.studies.calibration import calibrate as calibrate
     from thalweg.units import Quantity as Quantity
     from thalweg.units import UnitSystem as UnitSystem
 else:
@@ -62,6 +66,7 @@ else:
         "studies.ensemble_files": "write_ensemble",
         "studies.ensemble_findings": "summarize_ensemble",
         "studies.sampling": "Varied",
+        "studies.calibration": "Calibration Event Parameter calibrate",
         "units": "Quantity UnitSystem",
     }
     _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -5,6 +5,7 @@ from pathlib import Path
 from thalweg.runtime.gate import Gate
 from thalweg.runtime.operation import Catalogue
 from thalweg.tools import (
+    calibration,
     commands,
     conversion,
     engines,
@@ -26,6 +27,7 @@ CATALOGUE: Catalogue = {
         projects.EDIT_PROJECT,
         simulation.RUN_SINGLE_SIMULATION,
         ensemble.RUN_ENSEMBLE,
+        calibration.RUN_CALIBRATION,
         results.EXTRACT_RESULT_METRICS,
         export.EXPORT_RESULTS,
         conversion.CONVERT_RAS_TO_SRH,

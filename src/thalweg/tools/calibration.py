@@ -1,18 +1,40 @@
 """run_calibration: the parameter values that best fit observations, and how well those determine them."""
 
+import shutil
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from thalweg.errors import ConfigError
+from thalweg.formats import saving, ugrid
+from thalweg.model import Case, Solution
+from thalweg.model.observations import OBSERVED, Observation, Observed
+from thalweg.runtime.effects import Record
+from thalweg.runtime.operation import Context, Inputs, Operation, Reply
+from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import JobRequest, Request
-from thalweg.tools.edits import Edits
+from thalweg.studies.calibration import Calibration, Event, Parameter, Problem, fit
+from thalweg.studies.calibration.comparison import Comparison
+from thalweg.studies.calibration.findings import Estimate, Residual
+from thalweg.studies.calibration.problem import events_of, usual_moment
+from thalweg.studies.trials import Kind
+from thalweg.tools.edits import Edit, Edits, ExitLevelEdit, InflowEdit, ManningEdit, apply_edits
 from thalweg.tools.engines import EngineName
+from thalweg.tools.inputs import Checking, read_case, strictly
+from thalweg.tools.projects import MAX_LISTED, publish_project
+from thalweg.tools.trials import job_evaluator, plan_trials
+from thalweg.tools.values import Length
+from thalweg.units import Quantity
 
-When = Literal["final", "peak"]
+_FILES = {"findings": "calibration.json", "history": "history.csv", "plot": "calibration.png"}
 
 
 class FreeParameter(Request):
-    kind: Literal["manning_n", "inflow", "exit_level"]
+    kind: Kind
     material: int | str | None = None
     boundary: int | str | None = None
     min: float
@@ -29,6 +51,21 @@ class FreeParameter(Request):
             raise ValueError(f"{self.kind} takes {keys}")
         return self
 
+    def parameter(self) -> Parameter:
+        target = self.boundary if self.material is None else self.material
+        assert target is not None
+        return Parameter(self.kind, target, self.min, self.max, self.unit or "1", self.start, self.event)
+
+    def edit(self, value: float) -> Edit:
+        """A bound is held to the same limits as an edit to that value."""
+        given = self.model_dump(include={"kind", "material", "boundary", "unit"}, exclude_none=True)
+        edits: dict[Kind, type[Edit]] = {
+            "manning_n": ManningEdit,
+            "inflow": InflowEdit,
+            "exit_level": ExitLevelEdit,
+        }
+        return edits[self.kind].model_validate(given | {"value": value})
+
 
 class FloodEvent(Request):
     name: str
@@ -42,9 +79,165 @@ class CalibrationRequest(JobRequest):
     observations: str | None = Field(None, description="A table of x, y and values. Or give events.")
     parameters: list[FreeParameter] = Field(min_length=1, max_length=50)
     events: list[FloodEvent] = Field([], max_length=20)
-    variable: Literal["wse", "depth", "speed", "velocity_x", "velocity_y"] | None = None
-    when: When | None = Field(None, description="Default: peak if a boundary varies in time.")
+    variable: Observed | None = None
+    when: Literal["final", "peak"] | None = Field(None, description="Default: peak if a boundary varies.")
+    uncertainty: Length | None = Field(None, description="Of a level or depth. Default: 0.05 m.")
     method: Literal["local", "global"] = "local"
     max_simulations: Annotated[int, Field(ge=1, le=100_000)] | None = None
     engine: EngineName = "embedded"
     out: str | None = None
+
+
+class CalibrationResult(Record):
+    parameters: list[Estimate]
+    correlations: list[list[float]]
+    converged: bool
+    residuals: list[Residual]  # of many, the largest; the findings file has them all
+    residuals_left_out: int
+    warnings: list[str]
+
+
+def plan(request: CalibrationRequest, planner: Planner) -> None:
+    problem = _prepare(request, planner, planner.checking)
+    if problem is None:
+        return
+    with planner.checking("engine"):
+        plan_trials(request.engine, problem.bases, problem.max_simulations, planner)
+    out = planner.workspace.runs
+    if request.out is not None:
+        with planner.checking("out"):
+            out = planner.workspace.locate(request.out)
+            planner.judge.check_write(out, size=None)
+    names = [*_FILES.values(), *(result for _, result in _event_files(problem))]
+    with planner.checking("case"):
+        # Drafted with changed values, so that a project that can't hold them is refused before any run.
+        cases = problem.cases(np.zeros_like(problem.start))
+        for (project, _), case in zip(_event_files(problem), cases, strict=True):
+            files = saving.copied_files(case, partial(planner.read, optional=True))
+            planner.spend(disk_bytes=sum(file.stat().st_size for file in files))
+            names += [f"{project}/{name}" for name in saving.project_names(case, out / project)]
+    if request.out is not None:
+        with planner.checking("out"):
+            for name in names:
+                planner.write(out / name)
+
+
+def run(request: CalibrationRequest, context: Context) -> Reply:
+    from thalweg.studies.calibration import outputs
+
+    problem = _prepare(request, context, strictly)
+    assert problem, "a run stops at its first problem"
+    evaluate = job_evaluator(request.engine, problem.bases, context, problem.likely_simulations)
+    projects, results = zip(*_event_files(problem), strict=True)
+
+    def draft(name: str) -> Path:
+        path = context.output(name)
+        path.unlink(missing_ok=True)  # left by an attempt that was cut short
+        return path
+
+    def keep(event: int, solution: Solution) -> None:
+        ugrid.write_ugrid(solution, draft(results[event]))
+
+    calibration = fit(problem, evaluate, keep)
+    outputs.write_findings(calibration, draft(_FILES["findings"]))
+    outputs.write_history(calibration, draft(_FILES["history"]))
+    outputs.draw_calibration(calibration, draft(_FILES["plot"]))
+    context.report(1.0, "calibrated")  # the last chance to stop, so that a cancelled job publishes nothing
+    files = [
+        ("case", _save_project(case, name, request.out, context))
+        for case, name in zip(calibration.cases, projects, strict=True)
+    ]
+    for kind, name in (*(("result", name) for name in results), *_FILES.items()):
+        path = context.output(name)
+        files.append((kind, path if request.out is None else context.publish(path, Path(request.out, name))))
+    metrics = {"rmse": calibration.rmse, "simulations": Quantity(calibration.simulations, "1")}
+    return Reply(str(calibration), _result(calibration), metrics, files)
+
+
+def _prepare(request: CalibrationRequest, inputs: Inputs, checking: Checking) -> Problem | None:
+    """None if anything was wrong, which `checking` has then been told."""
+    floods = {f"events[{index}].": flood for index, flood in enumerate(request.events)}
+    if request.observations is not None:
+        floods = {"": FloodEvent(name=Path(request.case).stem, observations=request.observations), **floods}
+    read = [_event(request, flood, place, inputs, checking) for place, flood in floods.items()]
+    events, parameters = [event for event in read if event], []
+    with checking("observations"):
+        if not floods:
+            raise ConfigError("give a table of observations, or events that each have one")
+    is_read = bool(floods) and len(events) == len(floods)
+    for index, free in enumerate(request.parameters):
+        with checking(f"parameters[{index}]"):
+            parameter = free.parameter()
+            cases = [event.case for event in events_of(parameter, events)] if is_read else []
+            for case in cases or [None]:
+                free.edit(free.min).check_value(case)
+                free.edit(free.max).check_value(case)
+            parameters.append(parameter)
+    with checking(""):
+        if is_read and len(parameters) == len(request.parameters):
+            embedded = request.engine == "embedded"
+            return Problem(events, parameters, request.method, request.max_simulations, embedded=embedded)
+    return None
+
+
+def _event(
+    request: CalibrationRequest, flood: FloodEvent, place: str, inputs: Inputs, checking: Checking
+) -> Event | None:
+    from thalweg.formats.observations import read_observations
+
+    case = None
+    with checking("case" if flood.case is None else f"{place}case"):
+        case = read_case(inputs, request.case if flood.case is None else flood.case)
+    case = apply_edits(case, flood.set, lambda field: checking(place + field)).case
+    with checking(f"{place}observations"):
+        table = inputs.read(flood.observations)
+        if case:
+            read = read_observations(table, case, request.variable, request.when or usual_moment(case))
+            observations = [_with_uncertainty(each, request.uncertainty) for each in read]
+            Comparison(case, observations, request.engine == "embedded")  # so that a fault names this field
+            return Event(flood.name, case, observations)
+    return None
+
+
+def _with_uncertainty(observation: Observation, default: Length | None) -> Observation:
+    if default and observation.uncertainty is None and OBSERVED[observation.variable] == "length":
+        return replace(observation, uncertainty=default.metres)
+    return observation
+
+
+def _event_files(problem: Problem) -> list[tuple[str, str]]:
+    """The names of each event's project folder and result, numbered if there are several."""
+    count = len(problem.events)
+    numbers = [f"-{number}" for number in range(1, count + 1)] if count > 1 else [""]
+    return [(f"project{number}", f"result{number}.nc") for number in numbers]
+
+
+def _save_project(case: Case, name: str, out: str | None, context: Context) -> Path:
+    if out is not None:
+        return publish_project(case, context, context.workspace.locate(out) / name)
+    shutil.rmtree(context.folder / name, ignore_errors=True)  # left by an attempt that was cut short
+    return saving.write_project(case, context.folder / name)
+
+
+def _result(calibration: Calibration) -> CalibrationResult:
+    residuals = calibration.residuals
+    if len(residuals) > MAX_LISTED:
+        residuals = sorted(residuals, key=lambda each: -abs(each.residual) / each.uncertainty)[:MAX_LISTED]
+    return CalibrationResult(
+        parameters=calibration.parameters,
+        correlations=calibration.correlations,
+        converged=calibration.converged,
+        residuals=residuals,
+        residuals_left_out=len(calibration.residuals) - len(residuals),
+        warnings=calibration.warnings,
+    )
+
+
+RUN_CALIBRATION = Operation(
+    name="run_calibration",
+    description="Fit parameters to observations, as a job. A value is a finding only if `identifiable`.",
+    request=CalibrationRequest,
+    result=CalibrationResult,
+    plan=plan,
+    run=run,
+)

@@ -1,0 +1,50 @@
+"""The parameter values that best fit observations, and how well those determine them."""
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from thalweg.errors import ConfigError
+from thalweg.model import Case, Solution
+from thalweg.model.observations import Observation
+from thalweg.studies.calibration.findings import Calibration, findings
+from thalweg.studies.calibration.problem import Event, Method, Parameter, Problem, usual_moment
+from thalweg.studies.calibration.runs import Runs
+from thalweg.studies.local import local_evaluator
+from thalweg.studies.trials import Evaluate
+
+__all__ = ["Calibration", "Event", "Parameter", "Problem", "calibrate", "fit"]
+
+
+def calibrate(
+    case: Case | Sequence[Event],
+    parameters: Sequence[Parameter],
+    observations: Sequence[Observation] | str | PathLike[str] = (),
+    *,
+    method: Method = "local",
+    max_simulations: int | None = None,
+    evaluator: Callable[[Sequence[Case]], Evaluate] = local_evaluator,
+) -> Calibration:
+    """Fit one case to its observations, or to a table of them; or fit several events, each with its own."""
+    from thalweg.formats.observations import read_observations
+
+    if isinstance(case, Case):
+        if isinstance(observations, str | PathLike):
+            observations = read_observations(Path(observations), case, when=usual_moment(case))
+        case = [Event(case.name, case, observations)]
+    elif observations:
+        raise ConfigError("each event holds its own observations, so give none beside them")
+    problem = Problem(case, parameters, method, max_simulations)
+    return fit(problem, evaluator(problem.bases))
+
+
+def fit(
+    problem: Problem, evaluate: Evaluate, keep: Callable[[int, Solution], None] | None = None
+) -> Calibration:
+    """`evaluate` solves trials of `problem.bases`. `keep` is shown each event's calibrated run."""
+    from thalweg.studies.calibration.search import Search
+
+    runs = Runs(problem, evaluate)
+    best = Search(problem, runs).best()
+    reading, warnings = runs.confirm(best.point, keep)
+    return findings(problem, best, reading, runs.history, warnings)

@@ -1,0 +1,188 @@
+"""What a calibration found, in the project's units."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from thalweg.errors import listing
+from thalweg.model import Case
+from thalweg.model.observations import OBSERVED, Observed, When
+from thalweg.studies.calibration.comparison import Reading
+from thalweg.studies.calibration.confidence import Confidence, Position, is_poor_fit, judge
+from thalweg.studies.calibration.problem import Problem
+from thalweg.studies.calibration.runs import Run
+from thalweg.studies.trials import Kind
+from thalweg.units import Quantity
+
+_ON_BOUND = 0.002  # of the range
+_ENTANGLED = 0.9  # correlation
+
+
+@dataclass(frozen=True)
+class Estimate:
+    name: str
+    kind: Kind
+    value: float  # what the calibrated case holds; a finding only if `identifiable`
+    unit: str
+    identifiable: bool
+    interval: tuple[float, float]  # 95%, cut off at the bounds
+    on_bound: bool
+    bounds: tuple[float, float]
+    start: float
+
+    def __str__(self) -> str:
+        if not self.identifiable:
+            return f"{self.name} is not determined by these observations"
+        digits = ".3g" if self.kind == "manning_n" else ".6g"
+        value, low, high = (f"{each:{digits}}" for each in (self.value, *self.interval))
+        unit = "" if self.unit == "1" else f" {self.unit}"
+        note = "held by its bound" if self.on_bound else f"95%: {low} to {high}"
+        return f"{self.name} = {value}{unit} ({note})"
+
+
+@dataclass(frozen=True)
+class Residual:
+    event: str
+    name: str
+    x: float
+    y: float
+    variable: Observed
+    when: When
+    unit: str
+    observed: float
+    simulated: float | None  # None where the model is dry
+    residual: float  # simulated less observed; where dry, the penalty
+    uncertainty: float
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    parameters: list[Estimate]
+    correlations: list[list[float]]
+    residuals: list[Residual]
+    rmse: Quantity  # of levels and depths; of speeds if there are none of those
+    converged: bool
+    warnings: list[str]
+    history: list[Run] = field(repr=False)
+    cases: tuple[Case, ...] = field(repr=False)  # each event's, with the fitted values
+
+    @property
+    def case(self) -> Case:
+        return self.cases[0]
+
+    @property
+    def simulations(self) -> int:
+        return len(self.history)
+
+    def __str__(self) -> str:
+        state = "Calibrated in" if self.converged else "Not converged after"
+        rmse = f"{self.rmse.value:.3g} {self.rmse.unit}"
+        estimates = "; ".join(map(str, self.parameters))
+        advice = " Read the warnings." if self.warnings else ""
+        return f"{state} {self.simulations} simulations, with an RMSE of {rmse}: {estimates}.{advice}"
+
+
+def findings(
+    problem: Problem, best: Position, reading: Reading, history: list[Run], warnings: Sequence[str]
+) -> Calibration:
+    errors = reading.values - problem.observed
+    confidence = judge(problem, best.slopes, errors * problem.precision)
+    estimates, residuals = list(_estimates(problem, best, confidence)), list(_residuals(problem, reading))
+    counted = problem.precision > 0
+    is_length = counted & [OBSERVED[each.variable] == "length" for each in problem.observations]
+    rmse = np.sqrt(np.mean(errors[is_length if is_length.any() else counted] ** 2))
+    return Calibration(
+        parameters=estimates,
+        correlations=confidence.correlations.round(4).tolist(),
+        residuals=residuals,
+        rmse=problem.events[0].case.units.quantity(rmse, "length" if is_length.any() else "speed"),
+        converged=best.converged,
+        warnings=[
+            *_about_the_fit(problem, best, residuals, history),
+            *_about_parameters(problem, estimates, confidence),
+            *warnings,
+        ],
+        history=history,
+        cases=problem.cases(best.point),
+    )
+
+
+def _estimates(problem: Problem, best: Position, confidence: Confidence) -> Iterator[Estimate]:
+    for index, parameter in enumerate(problem.parameters):
+        share, margin = float(best.point[index]), float(confidence.margins[index])
+        target = parameter.target_in(problem.first_cases[index])
+        what = "n" if parameter.kind == "manning_n" else parameter.kind.replace("_", " ")
+        event = f" in {parameter.event}" if parameter.event else ""
+        yield Estimate(
+            name=f"{what} of {target.name or target.id}{event}",
+            kind=parameter.kind,
+            value=parameter.at(share),
+            unit=parameter.unit,
+            identifiable=bool(confidence.identifiable[index]),
+            interval=(parameter.at(share - margin), parameter.at(share + margin)),
+            on_bound=min(share, 1 - share) < _ON_BOUND,
+            bounds=(parameter.min, parameter.max),
+            start=parameter.at(problem.start[index]),
+        )
+
+
+def _residuals(problem: Problem, reading: Reading) -> Iterator[Residual]:
+    units = problem.events[0].case.units
+    placed = ((event, each) for event in problem.events for each in event.observations)
+    for index, (event, each) in enumerate(placed):
+        size, value = units.size(OBSERVED[each.variable]), float(reading.values[index])
+        yield Residual(
+            event=event.name,
+            name=each.name,
+            x=each.x / event.case.mesh.unit_size,
+            y=each.y / event.case.mesh.unit_size,
+            variable=each.variable,
+            when=each.when,
+            unit=units.unit(OBSERVED[each.variable]),
+            observed=each.value / size,
+            simulated=None if reading.dry[index] else value / size,
+            residual=(value - each.value) / size,
+            uncertainty=float(problem.uncertainty[index]) / size,
+            weight=each.weight,
+        )
+
+
+def _about_the_fit(
+    problem: Problem, best: Position, residuals: Sequence[Residual], history: Sequence[Run]
+) -> Iterator[str]:
+    if not best.converged:
+        yield "The search ran out of simulations; these are the best values so far. Raise max_simulations."
+    squares, count = float(best.residuals @ best.residuals), np.count_nonzero(problem.precision)
+    if is_poor_fit(squares, count):
+        worst = residuals[int(np.abs(best.residuals).argmax())]
+        yield (
+            f"The residuals are {(squares / count) ** 0.5:.1f} times their uncertainty; the worst is "
+            f"{worst.name}, at {worst.residual:+.3g} {worst.unit}. Check the datum, the units and the model."
+        )
+    if dry := dict.fromkeys(each.name for each in residuals if each.simulated is None):
+        yield f"Dry in the calibrated run, and penalised by the nearest water's level: {listing(dry)}."
+    elif dry_runs := sum(run.dry > 0 for run in history):
+        yield f"Observations were dry, and penalised, in {dry_runs} trials; none is in the calibrated run."
+    if failed := [run.error for run in history if run.error]:
+        yield f"{len(failed)} of {len(history)} simulations failed, and may have barred the way: {failed[0]}"
+
+
+def _about_parameters(
+    problem: Problem, estimates: Sequence[Estimate], confidence: Confidence
+) -> Iterator[str]:
+    for index, each in enumerate(estimates):
+        value = Quantity(each.value, each.unit)
+        if not each.identifiable:
+            yield (
+                f"The {each.name} could be anywhere from {each.interval[0]:.4g} to {each.interval[1]:.4g}. "
+                f"The project's {value} stays as near the start as the data allow, and is not a finding."
+            )
+        if each.on_bound:
+            yield f"The {each.name} is on its bound of {value}; the best fit may lie beyond."
+        if problem.parameters[index].value_in(problem.first_cases[index]) is None:
+            yield f"The {each.name} is a constant, which replaced that exit's own condition."
+        for other, correlation in zip(estimates[:index], confidence.correlations[index], strict=False):
+            if abs(correlation) > _ENTANGLED:
+                yield f"The {other.name} and the {each.name} offset each other (r = {correlation:.2f})."

@@ -1,0 +1,76 @@
+import csv
+import json
+from contextlib import chdir
+
+import pytest
+
+import thalweg
+from tests.cases.reaches import ZONES, marks, reach
+from tests.doors import clients
+from thalweg.model import Curve
+
+UPPER = {"kind": "manning_n", "material": "upper", "min": 0.02, "max": 0.08}
+
+
+def survey(path, observations):
+    path.write_text("".join(f"{each.x}, {each.y}, {each.value}\n" for each in observations))
+    return path.name
+
+
+def project(folder, case):
+    """The project with a wrong n, and the case as it reads with the right one."""
+    deck = thalweg.write_project(case.with_manning_n("upper", 0.03), folder / "reach")
+    return str(deck), thalweg.open_case(deck).with_manning_n("upper", ZONES["upper"])
+
+
+def test_events_give_a_project_and_a_result_each(agent):
+    deck, truth = project(agent.root, reach(output_interval=3600.0))
+    low = {
+        "name": "=1+1 $x^$",
+        "observations": survey(agent.root / "low.csv", marks(truth.with_inflow(1, 90, "m3/s"))),
+        "set": [{"kind": "inflow", "boundary": 1, "value": 90, "unit": "m3/s"}],
+    }
+    table = survey(agent.root / "marks.csv", marks(truth))
+    parameters = [UPPER | {"material": "unused"}, UPPER]
+    outcome = agent.get("run_calibration", case=deck, observations=table, events=[low], parameters=parameters)
+    unused, upper = outcome.result["parameters"]
+    assert upper["value"] == pytest.approx(ZONES["upper"], rel=0.01)
+    assert (unused["identifiable"], upper["identifiable"], upper["on_bound"]) == (False, True, False)
+    assert outcome.metrics["rmse"].value < 0.005
+
+    kinds = [each.kind for each in outcome.artifacts]
+    assert kinds[:7] == ["case", "case", "result", "result", "findings", "history", "plot"]
+    files = {each.kind: agent.root / each.path for each in outcome.artifacts}
+    calibrated = thalweg.open_case(files["case"])
+    assert calibrated.material("upper").manning_n == upper["value"]
+    assert calibrated.boundary(1).condition.discharge.y == (90,)
+    assert len(thalweg.open_solution(files["result"]).times) == 4
+    assert thalweg.open_case(deck).material("upper").manning_n == 0.03
+    findings = json.loads(files["findings"].read_text("utf-8"))
+    assert (findings["version"], findings["parameters"]) == (1, outcome.result["parameters"])
+    rows = list(csv.DictReader(files["history"].read_text("utf-8").splitlines()))
+    assert (len(rows), rows[-1]["event"]) == (outcome.metrics["simulations"].value, "'=1+1 $x^$")
+
+
+def test_one_reply_names_every_fault(agent):
+    deck, _ = project(agent.root, reach())
+    (agent.root / "far.csv").write_text("50, 25, 5\n9000, 25, 5\n")
+    parameters = [UPPER | {"max": 35}, UPPER | {"min": 0.09}, UPPER | {"unit": "m"}]
+    problems = agent.problems("run_calibration", case=deck, observations="far.csv", parameters=parameters)
+    assert set(problems) == {"observations", "parameters[0]", "parameters[1]", "parameters[2]"}
+    assert "line 2" in problems["observations"]["message"]
+    assert "observations" in agent.problems("run_calibration", case=deck, parameters=[UPPER])
+
+
+def test_the_command_takes_marks_of_a_passing_flood_as_peaks(tmp_path):
+    deck, truth = project(tmp_path, reach(Curve((0.0, 3600.0, 14400.0), (50.0, 300.0, 50.0))))
+    table = survey(tmp_path / "marks.csv", marks(truth, when="peak"))
+    with chdir(tmp_path):
+        status, output, _ = clients.command(
+            "calibrate", deck, table, "--n", "Upper = .02:.08", "--out", "fit"
+        )
+        refused, _, complaint = clients.command("calibrate", deck, table, "--n", "upper=0,02:0,08")
+    assert status == 0 and "n of upper = 0.05" in output
+    calibrated = thalweg.open_case(next(tmp_path.glob("fit/project/*.srhhydro")))
+    assert calibrated.material("upper").manning_n == pytest.approx(ZONES["upper"], rel=0.01)
+    assert refused and "decimal points" in complaint
