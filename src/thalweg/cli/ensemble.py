@@ -124,6 +124,8 @@ def _point(text: str) -> dict[str, Any]:
 def _show(outcome: "Outcome") -> None:
     show_summary(outcome, stderr=False)
     result = outcome.result
+    if result["seed"] is not None:
+        say(str(result["seed"]), label=(f"  {'Seed':<14}", "dim"))
     for failure in result["failures"]:
         say(failure["cause"], label=(f"Member {failure['member']} failed: ", "bold red"))
     _show_spread("Flooded area", result["flooded_area"])

@@ -94,7 +94,8 @@ class Lognormal(Distribution):
 
     def quantile(self, probability: Floats) -> Floats:
         variance = 2 * math.log(math.hypot(1, self.sd / self.mean))
-        return self.mean * np.exp(math.sqrt(variance) * _standard_normal(probability) - variance / 2)
+        ratios: Floats = np.exp(math.sqrt(variance) * _standard_normal(probability) - variance / 2)
+        return self.mean * ratios
 
 
 @dataclass(frozen=True)

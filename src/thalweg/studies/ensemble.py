@@ -185,7 +185,7 @@ def pose_questions(
 
 
 def _runs_to_equilibrium(case: Case) -> bool:
-    """Many steady flows are modelled as unsteady runs, with constant boundaries and no water given at first."""
+    """Many steady flows are modelled as unsteady runs, with constant boundaries and no start levels."""
     conditions = [each.condition for each in case.boundaries]
     curves = [each.discharge for each in conditions if isinstance(each, Inflow)]
     curves += [each.level for each in conditions if isinstance(each, ExitLevel)]

@@ -62,7 +62,7 @@ def _write_members(ensemble: Ensemble, path: Path) -> None:
     for site, depth, wse in zip(ensemble.questions.sites, members.depth.T, members.wse.T, strict=True):
         columns |= tables.column(f"{site.name} depth", depth, "length", units)
         columns |= tables.column(f"{site.name} wse", wse, "length", units)
-    # The mark tells Excel that this is UTF-8. Text is always quoted, for spreadsheets that split at semicolons.
+    # The mark tells Excel that this is UTF-8. Text is quoted, for spreadsheets that split at semicolons.
     with new_file(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(["member", "scenario", "status", *map(tables.as_text, columns), "cause"])

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from thalweg.model.arrays import Floats
 from thalweg.studies.distributions import Distribution
 from thalweg.studies.ensemble import Ensemble, When
-from thalweg.studies.ensemble_influence import Influence, influences
+from thalweg.studies.ensemble_influence import Influence, influences, samples_needed
 from thalweg.units import Dimension, Quantity
 
 FORMAT_VERSION = 1
@@ -171,6 +171,8 @@ def _warnings(ensemble: Ensemble) -> list[str]:
     rarest = min((min(each, 1 - each) for each in questions.exceedance), default=1)
     if ensemble.finished < (needed := round(_MEMBERS_IN_A_TAIL / rarest)) and design.is_random:
         found.append(f"These exceedance depths need at least {needed:,} members to mean much.")
+    if ensemble.finished < (needed := samples_needed(len(design.axes))) and design.is_random:
+        found.append(f"Each parameter's influence needs at least {needed:,} members, and is left out.")
     if design.method == "sobol" and ensemble.count.bit_count() > 1:
         found.append("Sobol samples are spread most evenly when their number is a power of two.")
     found += [f"In {count:,} of the members: {text}" for text, count in members.warnings.most_common(5)]
@@ -184,7 +186,7 @@ def _about_failures(ensemble: Ensemble) -> str:
     text = f"{count:,} of {ensemble.count:,} members failed, and every statistic leaves them out."
     if design.is_random:
         text += (
-            f" Each probability may be off by up to {count / ensemble.count:.2g}; the maps' file has bounds."
+            f" Each probability may be off by up to {count / ensemble.count:.2g}; ensemble.nc has its bounds."
         )
     for axis, column in zip(design.axes, design.values.T, strict=True):
         if column[failed].min() > column[~failed].max():

@@ -18,6 +18,10 @@ class Influence:
     trend: Literal["rises", "falls", "none"]  # of the output, as the parameter rises
 
 
+def samples_needed(parameters: int) -> int:
+    return _MEMBERS_A_TERM * (2 * parameters + 1)
+
+
 def influences(labels: list[str], values: Floats, output: Floats, is_grid: bool) -> list[Influence] | None:
     """Fit the output as a sum of one curve for each parameter, and compare the curves' variances.
 
@@ -26,7 +30,7 @@ def influences(labels: list[str], values: Floats, output: Floats, is_grid: bool)
     """
     terms = [_terms(column, is_grid) for column in values.T]
     count = sum(each.shape[1] for each in terms)
-    enough = count + 1 if is_grid else _MEMBERS_A_TERM * (count + 1)
+    enough = count + 1 if is_grid else samples_needed(len(labels))
     if not count or len(output) < enough or np.ptp(output) <= _SOLVER_NOISE * np.abs(output).max():
         return None
     output = output - output.mean()

@@ -155,11 +155,12 @@ def _unit_cube(method: Method, count: int, dimensions: int, random: np.random.Ge
         return random.random((count, dimensions))
     if method == "latin_hypercube":
         strata = random.permuted(np.tile(np.arange(count)[:, None], dimensions), axis=0)
-        return (strata + random.random(strata.shape)) / count
+        points: Floats = (strata + random.random(strata.shape)) / count
+        return points
     if method == "sobol":
         from scipy.stats import qmc
 
-        points: Floats = qmc.Sobol(dimensions, seed=random).random_base2(math.ceil(math.log2(count)))
+        points = qmc.Sobol(dimensions, seed=random).random_base2(math.ceil(math.log2(count)))
         return points[:count]
     raise ConfigError(f"there is no method {method!r}; choose from {listing(get_args(Method))}")
 
