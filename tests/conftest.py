@@ -33,4 +33,5 @@ def user_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("user")
     monkeypatch.setenv("THALWEG_HOME", str(folder))
     monkeypatch.delenv("THALWEG_POLICY", raising=False)
+    monkeypatch.delenv("THALWEG_DATABASE_URL", raising=False)
     return folder

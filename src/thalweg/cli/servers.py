@@ -53,11 +53,20 @@ def serve(port: Port = 8750, workspace: Workspace = Path()) -> None:
 
 
 @commands.command()
-def runner(workspace: Workspace = Path()) -> None:
-    """Run the workspace's jobs here. Without this, runners start as they are needed."""
+def runner(
+    workspace: Workspace = Path(),
+    cores: Annotated[
+        int | None, typer.Option(min=1, help="How many of a study's runs to solve at once.")
+    ] = None,
+) -> None:
+    """Run the workspace's jobs here. Without this, runners start as they are needed.
+
+    With THALWEG_DATABASE_URL set, it shares a Postgres queue with the runners of other machines.
+    """
     with _serving(workspace) as gate:
         from thalweg.runtime.jobs import run_runner
 
+        gate.jobs.cores = cores or gate.jobs.cores
         say(f"Running the jobs of {gate.workspace.root}. Ctrl-C hands them back to the queue.", stderr=True)
         run_runner(gate)
 

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thalweg.engines import Cost, Progress, core_count
+from thalweg.engines import Cost, Progress
 from thalweg.engines.checkpoints import Checkpoints
 from thalweg.engines.slivers import refuse_slivers, sliver_warning
 from thalweg.errors import ConfigError, SolverError, UnsupportedFeatureError, listing
 from thalweg.formats import ugrid
+from thalweg.formats.packed import PackedWriter
+from thalweg.machine import core_count
 from thalweg.model import (
     Boundary,
     Case,
@@ -70,6 +72,12 @@ def simulate(
         solution = ugrid.read_solution(result)
         weakref.finalize(solution.read_frame, temporary.pop_all().close)
     return solution
+
+
+def simulate_into(case: Case, writer: PackedWriter, progress: Callable[[Progress], None]) -> None:
+    """Solve one of a study's many cases, on one thread."""
+    check(case)
+    _Run(case, 1, progress, None).write(writer)
 
 
 def estimate(case: Case) -> Cost:
@@ -127,7 +135,7 @@ class _Run:
         self._equilibrium = Equilibrium(self._simulation)
         self._checkpoints = Checkpoints(checkpoints, case, ENGINE) if checkpoints else None
 
-    def write(self, writer: ugrid.UgridWriter) -> None:
+    def write(self, writer: ugrid.UgridWriter | PackedWriter) -> None:
         simulation, stored = self._simulation, self._resume(writer)
         for output_time in self._case.settings.output_times[stored:]:
             at_rest = self._solve_until(output_time)
@@ -146,7 +154,7 @@ class _Run:
         record = RunRecord(simulation.steps, self._solve_time, error, self._equilibrium.settled(), warnings)
         writer.finish(simulation.peaks(), monitors, record)
 
-    def _resume(self, writer: ugrid.UgridWriter) -> int:
+    def _resume(self, writer: ugrid.UgridWriter | PackedWriter) -> int:
         """Go on from the last checkpoint, if there is one. Returns the number of frames before it."""
         if not (self._checkpoints and (saved := self._checkpoints.last_state())):
             return 0

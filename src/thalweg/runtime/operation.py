@@ -1,7 +1,7 @@
 """A tool, declared once. Every door and the tool reference are derived from these."""
 
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
@@ -24,6 +24,11 @@ _Request = TypeVar("_Request", bound=Request)
 
 # Takes the fraction done, if known, and a few words. It raises to stop a cancelled or overdue job.
 Report = Callable[[float | None, str], None]
+
+# Does one member's task, in a context with a folder of its own, and gives the file that holds its result.
+Work = Callable[[str, "Context"], Path]
+# Gives the result of each task in turn. Those that the job has not yet done are done side by side.
+Gather = Callable[[Sequence[str]], Iterator[Path]]
 
 
 def ignore_progress(fraction: float | None, message: str) -> None:
@@ -89,6 +94,13 @@ class Context:
         """The place for a new file in the call's own folder."""
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / name
+
+    def members(self, work: Work, expected: int | None = None) -> Gather:
+        """Share a job's work among cores and runners. `expected` is the likely number of tasks in all.
+
+        Another runner learns `work` by running the tool up to this call, so nothing is written before it.
+        """
+        raise DeniedError("only a job has members")
 
     def publish(self, draft: Path, name: str | Path) -> Path:
         """Move a finished file to a place that the plan declared."""

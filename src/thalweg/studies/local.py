@@ -2,23 +2,33 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from io import BytesIO
 from itertools import islice
+from zipfile import ZipFile
 
-from thalweg.engines import Progress, core_count
-from thalweg.errors import ConfigError, ThalwegError
+from thalweg.engines import Progress
+from thalweg.errors import ConfigError, SolverError, ThalwegError
+from thalweg.formats.packed import PackedWriter, read_packed
+from thalweg.machine import core_count
 from thalweg.model import Case, Solution
-from thalweg.studies.trials import Evaluate, Trial
+from thalweg.studies.starts import is_same_from_any_start, with_warm_starts
+from thalweg.studies.trials import FAILURES, Evaluate, Trial
 
 
-def local_evaluator(bases: Sequence[Case], workers: int | None = None) -> Evaluate:
-    """One trial to a core, or `workers` at a time. The kernels release the GIL, so threads do."""
-    from thalweg.engines import embedded
+def local_evaluator(
+    bases: Sequence[Case], workers: int | None = None, *, final_only: bool = False
+) -> Evaluate:
+    """One trial to a core, or `workers` at a time. The kernels release the GIL, so threads do.
 
+    With `final_only`, the caller reads no peaks or series, so steady runs may start from finished ones.
+    """
     if workers is not None and workers < 1:
         raise ConfigError(f"a study needs at least one worker, not {workers}")
-    count = workers or core_count()
+    count, starts = workers or core_count(), dict[Trial, Solution]()
 
     def evaluate(trials: Sequence[Trial]) -> Iterator[Solution | ThalwegError]:
         abandoned = threading.Event()
@@ -29,15 +39,17 @@ def local_evaluator(bases: Sequence[Case], workers: int | None = None) -> Evalua
 
         def solve(trial: Trial) -> Solution | ThalwegError:
             try:
-                return embedded.simulate(trial.case(bases), threads=1, progress=heed)
-            except ThalwegError as error:
+                case = trial.case(bases)
+                packed = solve_packed(case, starts[trial.start] if trial.start else None, heed)
+            except FAILURES as error:
                 return error
+            return read_packed(partial(BytesIO, packed), case)
 
         with ThreadPoolExecutor(count) as pool:
             # Only a few are solved ahead of the reader, so results never pile up.
             started = (pool.submit(solve, trial) for trial in trials)
-            ahead: deque[Future[Solution | ThalwegError]] = deque(islice(started, 3 * count))
             try:
+                ahead = deque(islice(started, 3 * count))
                 while ahead:
                     yield ahead.popleft().result()
                     ahead.extend(islice(started, 1))
@@ -45,4 +57,19 @@ def local_evaluator(bases: Sequence[Case], workers: int | None = None) -> Evalua
                 abandoned.set()
                 pool.shutdown(cancel_futures=True)
 
-    return evaluate
+    return with_warm_starts(evaluate, bases, starts) if final_only else evaluate
+
+
+def solve_packed(case: Case, start: Solution | None, progress: Callable[[Progress], None]) -> bytes:
+    """One run on one thread. If `start` may have left its mark on the end, the run is made again without."""
+    from thalweg.engines import embedded
+
+    if start:
+        with suppress(SolverError):
+            packed = solve_packed(case.starting_from(start), None, progress)
+            if is_same_from_any_start(read_packed(partial(BytesIO, packed), case), case):
+                return packed
+    file = BytesIO()
+    with ZipFile(file, "w") as archive:
+        embedded.simulate_into(case, PackedWriter(archive, embedded.ENGINE), progress)
+    return file.getvalue()

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from thalweg.errors import ThalwegError
+from thalweg.errors import ConfigError, SolverError, ThalwegError, UnsupportedFeatureError
 from thalweg.model import Case, Solution
 
 Kind = Literal["manning_n", "inflow", "inflow_factor", "exit_level"]
+
+# What a trial's own values can cause. Any other error, such as a full disk, ends the study.
+FAILURES = (SolverError, ConfigError, UnsupportedFeatureError)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Trial:
 
     base: int  # which of the study's cases
     values: tuple[Value, ...]
+    start: "Trial | None" = None  # a finished one to start from; `with_warm_starts` chooses it
 
     def case(self, bases: Sequence[Case]) -> Case:
         case = bases[self.base]
@@ -43,5 +47,4 @@ class Trial:
 
 
 # Solves a batch, side by side where it can, and gives each trial's solution or failure in the batch's order.
-# A solution may be read only until the next one is taken.
 Evaluate = Callable[[Sequence[Trial]], Iterator[Solution | ThalwegError]]

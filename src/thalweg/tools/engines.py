@@ -24,10 +24,14 @@ if TYPE_CHECKING:
 EngineName = Literal["embedded", "srh2d", "hecras"]
 
 
-def plan_engine(name: EngineName, case: Case, planner: Planner, runs: float = 1) -> None:
-    """Check the case for an engine, and declare the programs and the spend of so many runs."""
-    cost = _ENGINES[name].plan(case, planner)
-    planner.spend(runs * cost.cpu_seconds, runs * cost.disk_bytes)
+def check_engine(name: EngineName, case: Case, planner: Planner) -> Cost:
+    """Check the case for an engine, and declare its programs. Returns the cost of one run."""
+    return _ENGINES[name].plan(case, planner)
+
+
+def plan_engine(name: EngineName, case: Case, planner: Planner) -> None:
+    """As `check_engine`, and declare the spend of one run."""
+    planner.spend(*check_engine(name, case, planner))
 
 
 def solve(name: EngineName, case: Case, context: Context, result: Path, *, threads: int | None) -> Solution:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from thalweg.errors import ConfigError, FormatError, PlatformError
+from thalweg.machine import core_count
 from thalweg.outcome import Outcome, Status
 from thalweg.runtime.effects import Caller
 from thalweg.runtime.jobs import admission
@@ -47,6 +48,7 @@ class Jobs:
     def __init__(self, gate: "Gate") -> None:
         self._gate, self._workspace = gate, gate.workspace
         self.runners = Runners(gate.workspace)
+        self.cores = core_count()  # how many members this process works on at once
 
     def earlier(self, plan: "Plan") -> Outcome | None:
         """The job that has this request's idempotency key."""

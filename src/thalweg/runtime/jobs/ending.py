@@ -12,6 +12,7 @@ from typing import Any
 from thalweg.errors import ThalwegError
 from thalweg.outcome import Artifact, Outcome
 from thalweg.runtime.audit import AuditLog
+from thalweg.runtime.jobs.board import clear_boards
 from thalweg.runtime.jobs.records import Spec, State, now
 from thalweg.runtime.jobs.store import CHECKPOINT, LOG_FILE, Job, locked
 from thalweg.runtime.logs import log
@@ -30,6 +31,7 @@ def cancellation() -> Outcome:
 def finish(job: Job, state: State, outcome: Outcome, facts: Mapping[str, Any] | None = None) -> Outcome:
     """Record a job's end. The caller holds its lock."""
     job.release_space()
+    clear_boards(job)
     spec = job.spec()
     outcome = outcome.model_copy(
         update={"job_id": job.id, "trace_id": spec.trace_id, "message": redact(outcome.message)}

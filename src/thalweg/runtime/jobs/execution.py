@@ -4,7 +4,7 @@ import errno
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Any
 from thalweg.errors import ConfigError, LimitError, PlatformError, ThalwegError
 from thalweg.outcome import Outcome, sha256_of
 from thalweg.runtime.jobs import snapshot, usage
+from thalweg.runtime.jobs.board import Stopped, clear_boards
 from thalweg.runtime.jobs.ending import cancellation, finish
-from thalweg.runtime.jobs.records import Attempt, now
+from thalweg.runtime.jobs.members import Members
+from thalweg.runtime.jobs.records import Attempt, Spec, now
 from thalweg.runtime.jobs.store import CHECKPOINT, Job
 from thalweg.runtime.judge import Judge
 from thalweg.runtime.logs import log
-from thalweg.runtime.operation import Context, Report, ignore_progress
+from thalweg.runtime.operation import Context, Gather, Report, Work, ignore_progress
 from thalweg.runtime.policy import load_policy
 from thalweg.runtime.secrets import redact
 
@@ -33,17 +35,30 @@ _TRANSIENT = {errno.EAGAIN, errno.EBUSY, errno.EMFILE, errno.ENFILE, errno.ESTAL
 _WINDOWS_FILE_IN_USE = (32, 33)
 
 
-class Stopped(ThalwegError):
-    """Unwinds a tool. Why it was stopped is kept by its Execution."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class JobContext(Context):
     before_publishing: Callable[[Path, Path], None]
+    gather: Callable[[Context, Work, int | None], Gather]
+
+    def members(self, work: Work, expected: int | None = None) -> Gather:
+        return self.gather(self, work, expected)
 
     def publish(self, draft: Path, name: str | Path) -> Path:
         self.before_publishing(draft, self.workspace.locate(name).resolve())
         return super().publish(draft, name)
+
+
+def job_context(gate: "Gate", job: Job, spec: Spec, **hooks: Any) -> JobContext:
+    judge = Judge(job.workspace, load_policy(spec.policy_path), spec.policy_path, spec.caller)
+    copies = {each.source: job.folder / each.kept_as for each in spec.inputs}
+    return JobContext(gate, judge, spec.effects, spec.trace_id, job.folder, snapshot=copies, **hooks)
+
+
+def run_tool(spec: Spec, context: Context) -> Outcome:
+    if not (operation := context.gate.catalogue.get(spec.tool)):
+        raise ConfigError(f"this runner has no tool {spec.tool}")
+    reply = operation.run(operation.request.model_validate(spec.arguments), context)
+    return reply if isinstance(reply, Outcome) else reply.outcome(context.workspace)
 
 
 def is_transient(error: BaseException | None) -> bool:
@@ -75,6 +90,7 @@ class Execution:
         self._verdict: Outcome | None = None  # why it is stopping; none if the job is to be handed back
         self._progress: tuple[float | None, str] = (self._state.progress, "Starting.")
         self._began, self._cpu_at_start, self._logged = time.monotonic(), 0.0, ("", 0.0)
+        self._cpu_elsewhere = 0.0  # that other runners spent on its members
 
     def run(self) -> Outcome:
         watcher = threading.Thread(target=self._watch, daemon=True)
@@ -112,23 +128,24 @@ class Execution:
     def _attempt(self) -> Outcome:
         job, spec = self._job, self._spec
         self._begin()
+        clear_boards(job)
         snapshot.restore(job, spec, self._state)
-        if not (operation := self._gate.catalogue.get(spec.tool)):
-            raise ConfigError(f"this runner has no tool {spec.tool}")
-        context = JobContext(
-            self._gate,
-            Judge(job.workspace, load_policy(spec.policy_path), spec.policy_path, spec.caller),
-            spec.effects,
-            spec.trace_id,
-            job.folder,
-            snapshot={each.source: job.folder / each.kept_as for each in spec.inputs},
-            report=self._report,
-            log=job.log,
-            facts=self._facts,
-            before_publishing=self._note_published,
-        )
-        reply = operation.run(operation.request.model_validate(spec.arguments), context)
-        return reply if isinstance(reply, Outcome) else reply.outcome(job.workspace)
+        with ExitStack() as stack:
+
+            def gather(context: Context, work: Work, expected: int | None) -> Gather:
+                return stack.enter_context(closing(Members(job, context, work, expected, self._charge)))
+
+            context = job_context(
+                self._gate,
+                job,
+                spec,
+                report=self._report,
+                log=job.log,
+                facts=self._facts,
+                before_publishing=self._note_published,
+                gather=gather,
+            )
+            return run_tool(spec, context)
 
     def _begin(self) -> None:
         saved = usage.last_change(self._job.folder / CHECKPOINT)
@@ -218,8 +235,11 @@ class Execution:
     def _exceeded(self, limit: str) -> None:
         self._stop(Outcome.failure(LimitError(f"the job was stopped at its {limit}")))
 
+    def _charge(self, seconds: float) -> None:
+        self._cpu_elsewhere += seconds
+
     def _cpu_seconds(self) -> float:
-        return usage.cpu_seconds(with_programs=bool(self._spec.effects.commands))
+        return self._cpu_elsewhere + usage.cpu_seconds(with_programs=bool(self._spec.effects.commands))
 
     def _account(self, **fields: Any) -> None:
         with self._guard:

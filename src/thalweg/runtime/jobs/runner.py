@@ -2,23 +2,26 @@
 
 Clients leave tickets in a folder and runners pass them to DBOS. So a client needs neither the database nor
 the time to import its driver, and no crash can fall between storing a job and queueing it.
+A job with members leaves calls in the same way, and a runner that is given one takes a member.
 """
 
 import shutil
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
+from filelock import FileLock, Timeout
 
 from thalweg.errors import PlatformError, ThalwegError
+from thalweg.runtime.jobs.board import Board, calls, withdraw
+from thalweg.runtime.jobs.database import check_reachable, database_settings, shared_url
 from thalweg.runtime.jobs.execution import Execution
+from thalweg.runtime.jobs.guest import Guest
 from thalweg.runtime.jobs.store import RESERVE_BYTES, Job, locked, tickets
 from thalweg.runtime.logs import log
-from thalweg.runtime.workspace import Workspace
 
 if TYPE_CHECKING:
     from thalweg.runtime.gate import Gate
@@ -28,13 +31,6 @@ WORKFLOW_VERSION = "1"  # DBOS's default is a hash of the source, which would st
 POLL_SECONDS, REVIEW_SECONDS = 0.03, 1.0
 
 
-def database_url(workspace: Workspace) -> str:
-    path = workspace.state / "jobs.sqlite"
-    with closing(sqlite3.connect(path, timeout=30)) as database:
-        database.execute("PRAGMA journal_mode=WAL")
-    return f"sqlite:///{path}"
-
-
 class Runner:
     """DBOS is one to a process, and so is this. `abandon` ends the process, to be rid of a stuck tool."""
 
@@ -42,11 +38,16 @@ class Runner:
         self, gate: "Gate", seat: str | None = None, abandon: Callable[[], None] | None = None
     ) -> None:
         self._gate, self._workspace, self._runners = gate, gate.workspace, gate.jobs.runners
+        check_reachable()
         self._seat, self._seat_lock = self._runners.take_seat(seat)
         self._abandon = abandon
         self._busy, self._leaving = threading.Lock(), threading.Event()
         self._execution: Execution | None = None
         self._passed_on: set[str] = set()
+        self._guest = Guest(gate, self._leaving)
+        # One runner passes on every call; were all to do so, the database's load would grow as their square.
+        name = "calls-postgres" if shared_url() else "calls"
+        self._passes_calls = FileLock(self._runners.folder / name, thread_local=False)
 
     def run(self, idle_seconds: float | None) -> None:
         try:
@@ -58,15 +59,20 @@ class Runner:
                 if execution := self._execution:
                     execution.hand_back()
             self._busy.release()
+            self._guest.finish()
             DBOS.destroy(destroy_registry=True)
+            self._passes_calls.release()
             self._seat_lock.release()
 
     def _launch(self) -> None:
         with locked(self._runners.folder / "database"):  # two that create its tables at once would clash
+            url, schema = database_settings(self._workspace)
             DBOS(
                 config={
                     "name": "thalweg",
-                    "system_database_url": database_url(self._workspace),
+                    "system_database_url": url,
+                    "dbos_system_schema": schema,
+                    "sys_db_pool_size": 3,
                     "application_version": WORKFLOW_VERSION,
                     "executor_id": self._seat,
                     "serializer": DBOSPortableJSONSerializer(),
@@ -79,7 +85,11 @@ class Runner:
             def workflow(ticket: str) -> None:
                 self._take_turn(ticket)
 
-            self._workflow = workflow
+            @DBOS.workflow(name="member", max_recovery_attempts=None)
+            def member_workflow(call: str) -> None:
+                self._answer(call)
+
+            self._job_workflow, self._member_workflow = workflow, member_workflow
             DBOS.launch()
             DBOS.register_queue(QUEUE, worker_concurrency=1)
         self._runners.report_ready(self._seat)
@@ -87,13 +97,13 @@ class Runner:
     def _serve(self, idle_seconds: float | None) -> None:
         needed_at, review_at = time.monotonic(), 0.0
         while self._runners.folder.exists():
-            waiting, moment = tickets(self._workspace), time.monotonic()
-            if waiting:
+            waiting, asking, moment = tickets(self._workspace), calls(self._workspace), time.monotonic()
+            if waiting or asking or self._guest.is_busy:
                 needed_at = moment
                 if moment >= review_at and not self._busy.locked():
-                    self._review(waiting[0])
-                    review_at = moment + REVIEW_SECONDS
-                self._pass_on(waiting)
+                    self._review(waiting)
+                    review_at = moment + max(REVIEW_SECONDS, 20 * (time.monotonic() - moment))
+                self._pass_on(waiting, asking)
                 if not self._busy.locked():
                     DBOS.wake_queue(QUEUE)
             elif idle_seconds is not None:
@@ -102,20 +112,27 @@ class Runner:
                     return
             time.sleep(POLL_SECONDS * (1 + len(waiting) / 100))
 
-    def _pass_on(self, waiting: list[str]) -> None:
-        for ticket in waiting:
+    def _pass_on(self, waiting: list[str], asking: list[str]) -> None:
+        turns: dict[str, Callable[[str], None]] = dict.fromkeys(waiting, self._job_workflow)
+        with suppress(Timeout):
+            if asking and (self._passes_calls.is_locked or self._passes_calls.acquire(0)):
+                turns |= dict.fromkeys(asking, self._member_workflow)
+        for ticket, workflow in turns.items():
             if ticket not in self._passed_on and not self._disk_is_full():
                 with SetWorkflowID(ticket):  # DBOS ignores an id that it has
-                    DBOS.enqueue_workflow(QUEUE, self._workflow, ticket)
-        self._passed_on = set(waiting)
+                    DBOS.enqueue_workflow(QUEUE, workflow, ticket)
+        self._passed_on = set(turns)
 
-    def _review(self, oldest: str) -> None:
+    def _review(self, waiting: list[str]) -> None:
         """Find out why jobs wait while this runner is free."""
         if self._disk_is_full():
             return
         with self._runners.seating():
             if empty := self._runners.empty_seats():
                 DBOS.recover_workflows(empty)
+        if not waiting:
+            return
+        oldest = waiting[0]
         status = DBOS.get_workflow_status(oldest)
         if not status:
             self._passed_on.discard(oldest)
@@ -133,10 +150,17 @@ class Runner:
             )
         return is_full
 
+    def _answer(self, call: str) -> None:
+        try:
+            self._guest.answer(Board.of_call(self._workspace, call))
+        finally:
+            withdraw(self._workspace, call)
+
     def _take_turn(self, ticket: str) -> None:
         job = Job.of_ticket(self._workspace, ticket)
         if ticket not in job.tickets():
             return
+        self._guest.finish()  # or the job would be charged for the members of another
         with self._busy, locked(job.lock):
             if ticket not in job.tickets():
                 return

@@ -19,6 +19,7 @@ from filelock import FileLock
 
 from thalweg.errors import LaunchError
 from thalweg.outcome import Outcome
+from thalweg.runtime.jobs.database import shared_url
 from thalweg.runtime.jobs.ending import finish_if_idle
 from thalweg.runtime.jobs.store import Job, locked, tickets
 from thalweg.runtime.secrets import child_environment
@@ -41,12 +42,15 @@ class Runners:
         self.catalogue = "thalweg.tools:CATALOGUE"  # what a new runner imports
         self.most = max(2, (os.cpu_count() or 1) // 4)  # two, so that a long job doesn't hold up all others
         self.idle_seconds = IDLE_SECONDS
+        self.own_seat: str | None = None  # if this process is a runner
 
     def ensure(self, at_least: int = 0) -> None:
-        """Start as many runners as the queue can use."""
-        if not (wanted := min(self.most, max(at_least, len(tickets(self.workspace))))):
+        """Start as many runners as the queue can use, unless those that people start on Postgres serve it."""
+        if shared_url() or not (wanted := min(self.most, max(at_least, len(tickets(self.workspace))))):
             return
         with self.seating():
+            if any(map(self._is_taken, self._seats("postgres"))):
+                return
             free = [seat for seat in map(self._seat, range(self.most)) if not self._is_taken(seat)]
             for seat in free[: max(0, wanted - (self.most - len(free)))]:
                 self._start(seat)
@@ -101,10 +105,12 @@ class Runners:
     def take_seat(self, seat: str | None) -> tuple[str, FileLock]:
         """The named seat, or the first free one."""
         with self.seating():
+            kind = "on demand" if seat else "postgres" if shared_url() else "standing"
             seat = seat or next(each for each in map(self._seat, count()) if not self._is_taken(each))
             lock = FileLock(self.folder / f"{seat}.lock", thread_local=False)
             lock.acquire(0)
-            (self.folder / f"{seat}.seat").touch()
+            (self.folder / f"{seat}.seat").write_text(kind, "utf-8")
+        self.own_seat = seat
         return seat, lock
 
     def report_ready(self, seat: str) -> None:
@@ -113,6 +119,12 @@ class Runners:
     def empty_seats(self) -> list[str]:
         """Those that have had a runner, on any machine. The caller holds `seating`."""
         return [path.stem for path in self.folder.glob("*.seat") if not self._is_taken(path.stem)]
+
+    def count_standing(self) -> int:
+        """The living runners that people started, on any machine, besides this process."""
+        with self.seating():
+            seats = self._seats("standing", "postgres")
+            return sum(self._is_taken(seat) for seat in seats if seat != self.own_seat)
 
     def fail_waiting_jobs(self, error: Exception) -> None:
         for ticket in tickets(self.workspace):
@@ -125,6 +137,9 @@ class Runners:
 
     def _seat(self, number: int) -> str:
         return f"{platform.node()}-{number}"
+
+    def _seats(self, *kinds: str) -> list[str]:
+        return [path.stem for path in self.folder.glob("*.seat") if path.read_text("utf-8") in kinds]
 
     def _is_taken(self, seat: str) -> bool:
         with locked(self.folder / f"{seat}.lock", 0) as free:

@@ -1,0 +1,107 @@
+"""A result with neither its mesh nor its dry cells, in SI: how a study keeps each of its many runs."""
+
+import json
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from typing import IO, Any
+
+import numpy as np
+
+from thalweg.errors import FormatError
+from thalweg.model import Case, Frame, Monitor, Peaks, RunRecord, Solution
+from thalweg.model.arrays import Floats
+
+FORMAT_VERSION = 1
+
+_DRY_FRAME, _DRY_PEAKS = (np.nan, 0.0, 0.0, 0.0), (np.nan, 0.0, 0.0, np.nan)
+
+
+class PackedWriter:
+    """Streams frames, as `UgridWriter` does, to a zip of arrays."""
+
+    def __init__(self, archive: zipfile.ZipFile, engine: str, warnings: Sequence[str] = ()) -> None:
+        self._archive, self._times = archive, list[float]()
+        self._facts = {"format": FORMAT_VERSION, "engine": engine, "warnings": warnings}
+
+    def append(self, time: float, frame: Frame, face_flows: Floats | None = None) -> None:
+        self._add_cells(f"frame{len(self._times)}", [frame.wse, frame.depth, *frame.velocity.T])
+        if face_flows is not None:
+            self._add(f"flows{len(self._times)}", face_flows)
+        self._times.append(float(time))
+
+    def finish(
+        self, peaks: Peaks | None = None, monitors: Iterable[Monitor] = (), run: RunRecord | None = None
+    ) -> None:
+        if peaks:
+            self._add_cells("peaks", [peaks.wse, peaks.depth, peaks.speed, peaks.time])
+        listed = []
+        for monitor in monitors:
+            self._add(f"{monitor.kind}{monitor.id}", np.array([monitor.times, *monitor.series.values()]))
+            listed.append((monitor.kind, monitor.id, list(monitor.series)))
+        facts = self._facts | {"times": self._times, "monitors": listed, "run": run and asdict(run)}
+        self._archive.writestr("facts", json.dumps(facts, default=np.generic.item))
+
+    def _add_cells(self, name: str, columns: Sequence[Floats]) -> None:
+        wet = ~np.isnan(columns[0])
+        self._archive.writestr(f"{name}_wet", np.packbits(wet).tobytes())
+        self._add(name, np.array([column[wet] for column in columns]))
+
+    def _add(self, name: str, values: Floats) -> None:
+        self._archive.writestr(name, values.astype("<f8").tobytes())
+
+
+def write_packed(solution: Solution, archive: zipfile.ZipFile) -> None:
+    writer = PackedWriter(archive, solution.engine, solution.warnings)
+    for index, time in enumerate(solution.times):
+        flows = solution.read_face_flows(index) if solution.read_face_flows else None
+        writer.append(time, solution.frame(index), flows)
+    writer.finish(solution.peaks if solution.read_peaks else None, solution.monitors, solution.run)
+
+
+def read_packed(opened: Callable[[], IO[bytes]], case: Case) -> Solution:
+    """The solution of `case`. `opened` gives the file anew for each read."""
+
+    def read(*names: str) -> list[bytes]:
+        with opened() as file, zipfile.ZipFile(file) as archive:
+            return [archive.read(name) for name in names]
+
+    def cells(name: str, dry: Sequence[float]) -> Floats:
+        bits, values = read(f"{name}_wet", name)
+        wet = np.unpackbits(np.frombuffer(bits, np.uint8), count=case.mesh.cell_count).view(bool)
+        columns = np.repeat(np.array(dry)[:, None], len(wet), axis=1)
+        columns[:, wet] = _rows(values, len(dry))
+        return columns
+
+    def frame(index: int) -> Frame:
+        wse, depth, *velocity = cells(f"frame{index}", _DRY_FRAME)
+        return Frame(wse, depth, np.column_stack(velocity))
+
+    def monitor(archive: zipfile.ZipFile, kind: Any, id: int, names: list[str]) -> Monitor:
+        times, *series = _rows(archive.read(f"{kind}{id}"), 1 + len(names))
+        return Monitor(kind, id, times, dict(zip(names, series, strict=True)))
+
+    with opened() as file, zipfile.ZipFile(file) as archive:
+        facts, parts = json.loads(archive.read("facts")), archive.namelist()
+        if facts["format"] != FORMAT_VERSION:
+            raise FormatError("this run was stored by another version of Thalweg")
+        monitors = tuple(monitor(archive, *each) for each in facts["monitors"])
+    run = facts["run"]
+    return Solution(
+        mesh=case.mesh,
+        times=np.array(facts["times"]),
+        read_frame=frame,
+        engine=facts["engine"],
+        units=case.units,
+        name=case.name,
+        manning_n=case.manning_n,
+        read_peaks=(lambda: Peaks(*cells("peaks", _DRY_PEAKS))) if "peaks" in parts else None,
+        monitors=monitors,
+        run=run and RunRecord(**run | {"warnings": tuple(run["warnings"])}),
+        read_face_flows=(lambda index: _rows(read(f"flows{index}")[0], 1)[0]) if "flows0" in parts else None,
+        warnings=tuple(facts["warnings"]),
+    )
+
+
+def _rows(values: bytes, count: int) -> Floats:
+    return np.frombuffer(values, "<f8").reshape(count, -1).astype(float)
