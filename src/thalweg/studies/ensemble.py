@@ -149,7 +149,7 @@ def run_ensemble(
     if evaluate is None:
         from thalweg.studies.local import local_evaluator
 
-        evaluate = local_evaluator([storing_only_the_end(case)])
+        evaluate = local_evaluator([storing_only_the_end(case)], final_only=questions.when == "final")
     return solve_members(case, design, questions, evaluate)
 
 

@@ -110,7 +110,9 @@ def plan(request: EnsembleRequest, planner: Planner) -> None:
 def run(request: EnsembleRequest, context: Context) -> Reply:
     study = _prepare(request, context, strictly)
     assert study, "a run stops at its first problem"
-    evaluate = job_evaluator(request.engine, [study.case], context)
+    evaluate = job_evaluator(
+        request.engine, [study.case], context, final_only=study.questions.when == "final"
+    )
     context.folder.mkdir(parents=True, exist_ok=True)
     ensemble = solve_members(*study, evaluate, scratch=context.folder)
     context.report(None, "drawing the map")
