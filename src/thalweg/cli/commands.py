@@ -15,6 +15,7 @@ from thalweg.cli import (
     ensemble,
     evaluation,
     jobs,
+    legacy,
     modelling,
     servers,
     workers,
@@ -32,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (modelling, calibration, ensemble, conversion, agents, servers):
+for module in (modelling, calibration, ensemble, conversion, legacy, agents, servers):
     app.add_typer(module.commands)
 app.add_typer(workers.commands, name="worker")
 app.add_typer(jobs.commands, name="jobs")

@@ -13,6 +13,7 @@ from thalweg.tools import (
     export,
     files,
     jobs,
+    legacy,
     projects,
     results,
     simulation,
@@ -31,6 +32,7 @@ CATALOGUE: Catalogue = {
         results.EXTRACT_RESULT_METRICS,
         export.EXPORT_RESULTS,
         conversion.CONVERT_RAS_TO_SRH,
+        legacy.IMPORT_LEGACY_JOB,
         engines.LIST_ENGINES,
         *jobs.OPERATIONS,
     )

@@ -12,6 +12,8 @@ Cell = str | float  # only a workbook holds numbers that are not text
 _BLANKS = {"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NO_DATA = (-999, -9999, -99999)
 _GAPS = " '\u2019\u00a0\u202f\u2009"  # what may part thousands, besides the other mark
+# The minus sign of typesetters, and the full-width digits and marks of East Asian keyboards.
+_PLAIN = {0x2212: ord("-")} | {code + 0xFEE0: code for code in range(ord("+"), ord("9") + 1)}
 _NUMBERS = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other}{_GAPS}])(\d\d\d?\2)*\d{{3}})([{mark}]\d*)?(e[+-]?\d+)?",
@@ -36,7 +38,7 @@ def readings(cell: Cell) -> dict[str, float]:
     """What a cell means under each decimal mark that fits it."""
     if not isinstance(cell, str):
         return dict.fromkeys(_NUMBERS, cell)
-    text = cell.replace("\u2212", "-")
+    text = cell.translate(_PLAIN)
     return {
         mark: float((text.replace(match[2], "") if match[2] else text).replace(mark, "."))
         for mark, pattern in _NUMBERS.items()

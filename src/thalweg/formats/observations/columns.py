@@ -77,7 +77,10 @@ def unit_in(text: str) -> tuple[str | None, str]:
 def column_of(cell: Cell) -> Column:
     title = str(cell)
     text = re.sub(r"[_.\s-]+", " ", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", title[:200])).lower()
-    unit, text = unit_in(text)
+    # A first letter on its own, as in "h (m)" or "W.S. Elev", is never a unit.
+    symbol = match[0] if (match := re.match(r"(w s|\w)\b", text)) else ""
+    unit, text = unit_in(text[len(symbol) :])
+    text = symbol + text
     name, _, bracketed = text.replace("[", "(").partition("(")
     words, aside = (re.findall(r"[^\W\d]+|\d+|%", part) for part in (name, bracketed))
     said = {*words, *aside}
@@ -87,13 +90,7 @@ def column_of(cell: Cell) -> Column:
     )
     role, of = _role_of(words)
     if not words:
-        role = (
-            "time"
-            if unit in ("h", "min", "s", "d") and len(title) > 1
-            else "value"
-            if said & _MEASURED
-            else ""
-        )
+        role = "time" if unit in ("h", "min", "s", "d") else "value" if said & _MEASURED else ""
     if _ROLES.get("".join(words + aside)) and aside:
         role, aside = _ROLES["".join(words + aside)], []
     unread = " ".join(aside) if unit is None and _ROLES.get("".join(aside)) != role else ""

@@ -11,12 +11,13 @@ from thalweg.formats.observations.columns import Column, column_of, unit_in
 from thalweg.formats.observations.layout import find_layout
 from thalweg.formats.observations.sheet import Row, Sheet, read_sheet
 from thalweg.formats.observations.times import Times
-from thalweg.model import Case, ExitLevel, Inflow
+from thalweg.model import Case
 from thalweg.model.observations import OBSERVED, Observation, Observed, When
 from thalweg.units import size_of
 
 _WORDS = ("name", "date", "variable", "unit")  # the roles whose cells say nothing of the decimal mark
 _UNIT_IN_A_NOTE = re.compile(r"(?:\bunits?\W+|\bin |[(\[])(m|ft|cm|meters|metres|feet)\b", re.IGNORECASE)
+_SUMMARIES = ("total", "totals", "sum", "mean", "average")
 _BED_TOLERANCE = 1.0  # m; a mesh may miss a channel's deepest part
 
 
@@ -24,13 +25,13 @@ def read_observations(
     path: Path | str,
     case: Case,
     variable: Observed | None = None,
-    when: When | None = None,
+    when: When = "final",
     unit: str | None = None,
 ) -> tuple[Observation, ...]:
     """Every value in a table. No row is left out: one that can't be read is an error.
 
     `variable` picks one kind of value, or says what an unnamed column holds (by default, levels).
-    `when` is for rows with no time: by default final, or the peak for a flood's high-water marks.
+    `when` is for rows with no time of their own.
     With no unit in the header or in `unit`, values are in the project's units and coordinates in the mesh's.
     """
     if variable is not None and variable not in OBSERVED:
@@ -39,7 +40,7 @@ def read_observations(
 
 
 def observations_in(
-    sheet: Sheet, path: Path, case: Case, variable: Observed | None, when: When | None, unit: str | None
+    sheet: Sheet, path: Path, case: Case, variable: Observed | None, when: When, unit: str | None
 ) -> tuple[Observation, ...]:
     table = _Table(sheet, path, case, variable, when, unit)
     found: list[Observation] = []
@@ -58,7 +59,7 @@ class _Table:
         path: Path,
         case: Case,
         variable: Observed | None,
-        when: When | None,
+        when: When,
         unit: str | None,
     ) -> None:
         self.layout = layout = find_layout(sheet, variable, path)
@@ -68,13 +69,6 @@ class _Table:
         self._numbers = Numbers((row.cells[at] for row in layout.rows for at in numeric), sheet.separator)
         self._times = Times(layout, self._numbers, case.settings, path)
         self._lowest_level = float(case.mesh.bed.min()) - _BED_TOLERANCE
-        self._is_flood = any(
-            not (
-                each.condition.discharge if isinstance(each.condition, Inflow) else each.condition.level
-            ).is_constant
-            for each in case.boundaries
-            if isinstance(each.condition, Inflow | ExitLevel)
-        )
         self._noted_units = {
             unit_in(word.lower())[0]: row
             for row in layout.notes
@@ -88,6 +82,8 @@ class _Table:
         )
         name = row.cells[self._places["name"]] if "name" in self._places else ""
         name = (name if isinstance(name, str) else f"{name:.15g}")[:100] or f"line {row.line}"
+        if name.lower().rstrip(":") in _SUMMARIES:
+            raise ConfigError(f"{shown(name)} sums up other rows; put # before it, or rename the point")
         weight = self._number(row, "weight") if self._has(row, "weight") else 1.0
         place = f"{self._path.name}, line {row.line}"
         return [
@@ -97,7 +93,7 @@ class _Table:
                 y,
                 variable,
                 value,
-                self._times.of(row, self._usual_time(role)),
+                self._times.of(row, self._when, self._column(role).is_peak),
                 self._uncertainty(row, role, variable),
                 weight,
                 place,
@@ -178,12 +174,6 @@ class _Table:
                 return None
         size = size_of(unit.removesuffix("/s"), "length") if unit else self._size(row, role, variable)
         return self._number(row, source) * size
-
-    def _usual_time(self, role: str) -> When:
-        if self._when is not None:
-            return self._when
-        # Under constant flow the highest level is a wave from the start, and marks mean the settled one.
-        return "peak" if self._column(role).is_peak and self._is_flood else "final"
 
     def _column(self, role: str) -> Column:
         return self.layout.columns[self._places[role]]

@@ -23,7 +23,7 @@ _LAST_EXCEL_ROW = 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _SEPARATORS = "\t;|, "  # in order of trust
 _COMMENT = re.compile(r"\s*(#+(?!N/A|[A-Z/0]+[!?])|//|!|%)")  # but not Excel's #N/A or #REF!
-_REMARK = re.compile(r"(?<=\d)\s+(#|//|!) [^\t;]*$")
+_REMARK = re.compile(r"(?<=\d)\s+(#|//|!) .*")
 _RULE = re.compile(r"[-=_:+\x1a\s]*")
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^()\[\]]*[)\]])?)')  # a unit in brackets stays with its name
 

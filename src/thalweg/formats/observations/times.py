@@ -31,13 +31,13 @@ class Times:
         places = {(row.cells[layout.places["x"]], row.cells[layout.places["y"]]) for row in layout.rows}
         self._is_survey = len(places) == len(layout.rows)
 
-    def of(self, row: Row, otherwise: When) -> When:
+    def of(self, row: Row, otherwise: When, is_mark: bool) -> When:
         if not self._places:
             return otherwise
         text = self._text(row)
         if text.lower() in ("final", "peak"):
             return "final" if text.lower() == "final" else "peak"
-        if otherwise == "peak" and self._is_survey and not self._zero and (dates(text) or not text):
+        if is_mark and self._is_survey and (dates(text) or not text):
             return otherwise  # the day on which a mark was surveyed
         seconds, settings = self._seconds(row, text), self._settings
         # The slack lets a rounded time, such as 0.1667 h, mean the end.

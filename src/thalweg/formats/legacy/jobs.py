@@ -1,0 +1,126 @@
+"""pyHMT2D's JSON job files. The paths of programs in them are never read into anything."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from thalweg.errors import FormatError, UnsupportedFeatureError
+from thalweg.formats.observations.sheet import decode
+from thalweg.formats.paths import read_bytes
+
+MAX_BYTES = 1_000_000
+
+
+class Section(BaseModel):
+    """Lax, since these files spell true as "True". Keys that we don't use are kept, to be listed."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, allow_inf_nan=False)
+
+    @property
+    def others(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Parameter(Section):
+    type: Literal["ManningN", "InletQ", "ExitH"]
+    id: int = Field(validation_alias=AliasChoices("materialID", "bcID"))
+    name: str = Field("", validation_alias=AliasChoices("material_name", "bc_name"), max_length=200)
+    min: float
+    max: float
+    initial_guess: float | None = None
+    active: bool = True
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.active and self.min >= self.max:
+            raise ValueError("min must be below max")
+        return self
+
+
+class Objective(Section):
+    name: str = Field("", max_length=200)
+    type: Literal["PointMeasurement"] = "PointMeasurement"
+    variable: str = Field(validation_alias="solVarName")
+    file: str
+    weight: float = Field(1, ge=0)
+
+
+class Calibration(Section):
+    parameters: list[Parameter] = Field(validation_alias="calibration_parameters", max_length=200)
+    objectives: list[Objective] = Field(min_length=1, max_length=20)
+    optimizer: Literal["scipy.optimize.local", "scipy.optimize.global", "enumerator"]
+
+
+class Sampling(Section):
+    method: str = Field(max_length=50)
+
+
+class ParametricStudy(Section):
+    parameters: list[Parameter] = Field(max_length=200)
+    sampler: Literal["skopt.sampler", "enumerator"]
+    n_samples: int | None = None
+    sampling: Sampling | None = Field(None, validation_alias="skopt.sampler")
+    enumerator: list[list[float]] = []
+
+
+class Project(Section):
+    case: str
+
+
+class Job(Section):
+    model: Literal["SRH-2D", "HEC-RAS"]
+    project: Project = Field(validation_alias=AliasChoices("SRH-2D", "HEC-RAS"))
+    study: Calibration | ParametricStudy
+
+
+def read_job(path: Path) -> Job:
+    data = _parse(path)
+    if not isinstance(data, dict) or "model" not in data:
+        raise FormatError('this is not a pyHMT2D job, which is a JSON object with a "model"', path)
+    if data["model"] == "Backwater-1D":
+        raise UnsupportedFeatureError(
+            f"{path}: Thalweg has no Backwater-1D model. Build the reach as a 2D project, change "
+            '"model" to "SRH-2D" or "HEC-RAS", and name the project as "case" in a section of that name'
+        )
+    kinds = [kind for kind in ("calibration", "parametric_study") if kind in data]
+    if len(kinds) != 1:
+        raise FormatError('give the file one section named "calibration" or "parametric_study"', path)
+    study = _checked(
+        Calibration if kinds == ["calibration"] else ParametricStudy, data.pop(kinds[0]), path, *kinds
+    )
+    # A file may describe both models; only the one that it names counts.
+    unused = {"SRH-2D": "HEC-RAS", "HEC-RAS": "SRH-2D"}.get(str(data["model"]))
+    return _checked(
+        Job, {key: value for key, value in data.items() if key != unused} | {"study": study}, path
+    )
+
+
+def _parse(path: Path) -> Any:
+    try:
+        return json.loads(decode(read_bytes(path, MAX_BYTES), path))
+    except json.JSONDecodeError as error:
+        hint = (
+            "add the missing comma, most likely at the end of the line before"
+            if "','" in error.msg
+            else "mend it"
+        )
+        raise FormatError(
+            f"this is not valid JSON ({error.msg}, column {error.colno}); {hint}", path, error.lineno
+        ) from None
+    except (RecursionError, ValueError):
+        raise FormatError("this JSON is nested too deeply, or holds an endless number", path) from None
+
+
+_Section = TypeVar("_Section", bound=Section)
+
+
+def _checked(section: type[_Section], data: Any, path: Path, *within: str) -> _Section:
+    try:
+        return section.model_validate(data)
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, (*within, *each['loc'])))}: {each['msg']}" for each in error.errors()[:5]
+        ]
+        raise FormatError("; ".join(problems), path) from None

@@ -1,0 +1,99 @@
+"""pyHMT2D's measurement files. By position: name, x, y, then a value or an angle and a speed."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from thalweg.errors import ConfigError, FormatError
+from thalweg.formats.legacy.jobs import Objective
+from thalweg.formats.observations.columns import column_of
+from thalweg.formats.observations.reader import observations_in
+from thalweg.formats.observations.sheet import Sheet, read_sheet
+from thalweg.formats.paths import is_file
+from thalweg.formats.tables import as_text
+from thalweg.model import Case
+from thalweg.model.observations import OBSERVED, Observation, Observed
+
+_VARIABLES: dict[str, Observed] = {
+    "water_elev": "wse",
+    "water_depth": "depth",
+    "velocity": "speed",
+    "vel_mag": "speed",
+    "vel_x": "velocity_x",
+    "vel_y": "velocity_y",
+}
+_SOLVER_NAME = re.compile(rf"({'|'.join(_VARIABLES)})_(m|ft)(_p_s)?")
+
+
+def read_measurements(objective: Objective, path: Path, case: Case) -> list[Observation]:
+    if not (named := _SOLVER_NAME.fullmatch(objective.variable.lower())):
+        raise ConfigError(
+            f"{objective.variable[:60]!r} can't be observed; change solVarName to Water_Elev_ft, "
+            "Water_Depth_ft or Velocity_ft_p_s, or the same with m"
+        )
+    variable = _VARIABLES[named[1]]
+    if not is_file(path):
+        layout = "angle, speed" if named[1] == "velocity" else "value"
+        raise FormatError(
+            f"there is no such file; put the measurements there, under the header name, x, y, {layout}",
+            path,
+        )
+    sheet = _retitled(read_sheet(path), variable)
+    found = observations_in(
+        sheet, path, case, None if named[1] == "velocity" else variable, "final", named[2]
+    )
+    return [replace(each, weight=each.weight * objective.weight) for each in found]
+
+
+def _retitled(sheet: Sheet, variable: Observed) -> Sheet:
+    """pyHMT2D ignores the header's words. One that plainly says otherwise is left to speak for itself."""
+    first = next((at for at, row in enumerate(sheet.rows) if row.is_data), 0)
+    if not first:
+        return sheet
+    header = sheet.rows[first - 1]
+    columns = [column_of(cell) for cell in header.cells if cell != ""]
+    roles = [
+        "name",
+        "x",
+        "y",
+        *(["angle", "speed"] if variable == "speed" and len(columns) == 5 else [variable]),
+    ]
+    if len(columns) != len(roles) or header.cells[0] == "":
+        return sheet
+    if any(
+        each.role in ("x", "y", "angle", "wse", "depth", "time", "weight", "uncertainty")
+        and each.role != role
+        for each, role in zip(columns, roles, strict=True)
+    ):
+        return sheet
+    titles = [f"{role} {each.unit or ''}" for each, role in zip(columns, roles, strict=True)]
+    rows = list(sheet.rows)
+    rows[first - 1] = header._replace(cells=[*titles, *header.cells[len(titles) :]])
+    return sheet._replace(rows=rows)
+
+
+def as_table(observations: Iterable[Observation], case: Case) -> str:
+    """One observation table for them all, in the project's units."""
+    text = io.StringIO()
+    table = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    table.writerow(["variable", "name", "x", "y", "time (s)", "value", "unit", "sigma", "weight"])
+    for each in observations:
+        dimension = OBSERVED[each.variable]
+        size, mesh_size = case.units.size(dimension), case.mesh.unit_size
+        x, y, value, sigma = (
+            float(f"{number:.12g}")
+            for number in (
+                each.x / mesh_size,
+                each.y / mesh_size,
+                each.value / size,
+                (each.uncertainty or 0) / size,
+            )
+        )
+        unit = case.units.unit(dimension)
+        table.writerow(
+            [each.variable, as_text(each.name), x, y, each.when, value, unit, sigma or "", each.weight]
+        )
+    return text.getvalue()
