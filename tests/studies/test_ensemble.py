@@ -67,10 +67,11 @@ def test_influence_is_each_parameters_share_of_the_variance():
 
 def test_a_passing_flood_counts_its_peak_and_a_steady_flow_its_end():
     held = CASE.with_inflow("west", 10, "m3/s")
-    cases = {"hydrograph": CASE, "held": held, "released": held.starting_at_level(103, "m")}
+    dam = held.starting_at_level(np.where(CASE.mesh.centroids[:, 0] < 50, 103, np.nan), "m")
+    cases = {"hydrograph": CASE, "held": held, "pool": held.starting_at_level(103, "m"), "released": dam}
     one = replace(LEVEL, values=[103])
     depths = {name: run(one, case=case).depths["max"][0] for name, case in cases.items()}
-    assert depths == {"hydrograph": 2.5, "held": 1.5, "released": 2.5}
+    assert depths == {"hydrograph": 2.5, "held": 1.5, "pool": 1.5, "released": 2.5}
     assert run(one, case=held, when="peak").depths["max"][0] == 2.5
 
 

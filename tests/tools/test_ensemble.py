@@ -1,10 +1,12 @@
 import json
+import shutil
 from contextlib import chdir
 
 import pytest
 
 import thalweg
 from tests.doors import clients
+from tests.standins import install_srh2d, need_bubblewrap, posix_only
 from tests.tools.reach import CASE, contents
 
 UNIFORM = {"type": "uniform", "min": 0.03, "max": 0.05}
@@ -43,6 +45,29 @@ def test_every_faulty_parameter_is_named_before_anything_runs(agent):
     problems = agent.problems("run_ensemble", case=CASE, samples=4, parameters=list(faults.values()))
     for index, words in enumerate(faults):
         assert words in problems[f"parameters[{index}]"]["message"]
+
+
+@posix_only
+@pytest.mark.parametrize("solver", [{}, {"solver": "exit 1"}])
+def test_a_vendors_engine_solves_members_and_if_all_fail_so_does_the_job(
+    agent, data, user_folder, tmp_path, solver
+):
+    need_bubblewrap()
+    real = data / "srh/tiny-monitor"
+    shutil.copytree(real, agent.root / "tiny")
+    allowed = '[[allow]]\naction = "execute"\ntarget = "srh2d*"\n'
+    install_srh2d(user_folder, tmp_path / "bin", real, "simple", extra=allowed, **solver)
+    request = {
+        "case": "tiny/simple.srhhydro",
+        "engine": "srh2d",
+        "parameters": [roughness(values=[0.03, 0.04])],
+    }
+    outcome = agent.send("run_ensemble", request)
+    if solver:
+        assert (outcome.error_code, outcome.message[:20]) == ("solver_error", "all 2 members failed")
+    else:
+        assert outcome.result.get("finished") == 2, outcome.message
+        assert "SRH-2D" in outcome.result["engine"]
 
 
 def command(agent, *arguments):

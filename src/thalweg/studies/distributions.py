@@ -94,8 +94,7 @@ class Lognormal(Distribution):
 
     def quantile(self, probability: Floats) -> Floats:
         variance = 2 * math.log(math.hypot(1, self.sd / self.mean))
-        ratios: Floats = np.exp(math.sqrt(variance) * _standard_normal(probability) - variance / 2)
-        return self.mean * ratios
+        return self.mean * np.exp(math.sqrt(variance) * _standard_normal(probability) - variance / 2)
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,8 @@ class Triangular(Distribution):
         below_mode = (self.mode - self.min) / width
         rising = self.min + width * np.sqrt(probability * below_mode)
         falling = self.max - width * np.sqrt((1 - probability) * (1 - below_mode))
-        return np.where(probability < below_mode, rising, falling)
+        values: Floats = np.where(probability < below_mode, rising, falling)
+        return values
 
 
 DISTRIBUTIONS: dict[str, type[Distribution]] = {

@@ -21,6 +21,7 @@ MAX_POINTS = 100
 MAX_EXCEEDANCES = 9
 EXCEEDANCE = (0.9, 0.5, 0.1)
 
+_LEVEL_POOL = 0.01  # m
 _MEMBERS = {
     "latin_hypercube": "Latin hypercube samples",
     "monte_carlo": "Monte Carlo samples",
@@ -185,12 +186,19 @@ def pose_questions(
 
 
 def _runs_to_equilibrium(case: Case) -> bool:
-    """Many steady flows are modelled as unsteady runs, with constant boundaries and no start levels."""
+    """Many steady flows are modelled as unsteady runs with constant boundaries. So is a dam break."""
     conditions = [each.condition for each in case.boundaries]
-    curves = [each.discharge for each in conditions if isinstance(each, Inflow)]
-    curves += [each.level for each in conditions if isinstance(each, ExitLevel)]
-    is_held = all(each.is_constant for each in curves) and not isinstance(case.start, Frame)
-    return case.settings.steady or is_held
+    inflows = [each.discharge for each in conditions if isinstance(each, Inflow)]
+    levels = [each.level for each in conditions if isinstance(each, ExitLevel)]
+    is_held = all(each.is_constant for each in inflows + levels) and any(each.y[0] for each in inflows)
+    return case.settings.steady or (is_held and not _releases_water(case))
+
+
+def _releases_water(case: Case) -> bool:
+    """Whether any water starts above other water, or above dry ground."""
+    if not isinstance(case.start, Frame) or not case.start.wet.any():
+        return False
+    return bool(np.nanmax(case.start.wse) - np.fmax(case.start.wse, case.mesh.bed).min() > _LEVEL_POOL)
 
 
 def solve_members(

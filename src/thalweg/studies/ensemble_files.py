@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from thalweg.formats import tables, ugrid
+from thalweg.formats import tables
 from thalweg.formats.staging import new_file, refuse_if_taken
 from thalweg.model.arrays import Floats
 from thalweg.studies.ensemble import Ensemble
@@ -17,6 +17,8 @@ FILE_NAMES = {"statistics": "ensemble.nc", "members": "members.csv", "findings":
 
 def write_ensemble(ensemble: Ensemble, folder: Path | str) -> dict[str, Path]:
     """Write each of `FILE_NAMES` into a folder. No existing file is replaced."""
+    from thalweg.formats import ugrid
+
     paths = {kind: Path(folder, name) for kind, name in FILE_NAMES.items()}
     for path in paths.values():
         refuse_if_taken(path)
