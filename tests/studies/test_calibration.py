@@ -42,7 +42,7 @@ def flat_marks(*levels, **fields):
 
 
 def test_three_zones_are_recovered_and_an_idle_one_is_flagged_and_left_alone():
-    found = calibrate(reach(n=0.035), free(*ZONES, "unused"), marks(reach()))
+    found = calibrate(reach(n=0.035, steady=True), free(*ZONES, "unused"), marks(reach()))
     assert values(found) == pytest.approx([*ZONES.values(), 0.035], rel=0.01)
     assert [each.identifiable for each in found.parameters] == [True, True, True, False]
     assert found.parameters[3].interval == (0.015, 0.1)
@@ -79,6 +79,12 @@ def test_events_share_roughness_and_keep_their_own_inflow():
     found = calibrate(events, [*free(*ZONES), Parameter("inflow", INLET, 40, 160, "m3/s", event="low")])
     assert values(found) == pytest.approx([*ZONES.values(), 80], rel=0.02)
     assert found.cases[1].boundary(INLET).condition.discharge == FLOOD
+
+
+def test_a_hydrograph_is_scaled():
+    larger = reach(Curve(FLOOD.x, tuple(1.2 * each for each in FLOOD.y)))
+    found = calibrate(reach(FLOOD), [Parameter("inflow_factor", INLET, 0.5, 2)], marks(larger, when="peak"))
+    assert values(found) == pytest.approx([1.2], rel=0.01)
 
 
 @pytest.mark.parametrize("embedded", [True, False])

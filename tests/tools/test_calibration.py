@@ -62,6 +62,19 @@ def test_one_reply_names_every_fault(agent):
     assert "observations" in agent.problems("run_calibration", case=deck, parameters=[UPPER])
 
 
+def test_a_job_whose_every_trial_fails_has_no_best(agent, monkeypatch):
+    def fail(*arguments):
+        raise thalweg.SolverError("unstable")
+
+    deck, truth = project(agent.root, reach())
+    table = survey(agent.root / "marks.csv", marks(truth))
+    monkeypatch.setattr("thalweg.tools.trials.solve_packed", fail)
+    outcome = agent.send("run_calibration", {"case": deck, "observations": table, "parameters": [UPPER]})
+    assert (outcome.status, outcome.error_code) == ("failed", "solver_error")
+    assert "unstable" in outcome.message and "parameters" not in outcome.result
+    assert "case" not in [each.kind for each in outcome.artifacts]
+
+
 def test_the_command_takes_marks_of_a_passing_flood_as_peaks(tmp_path):
     deck, truth = project(tmp_path, reach(Curve((0.0, 3600.0, 14400.0), (50.0, 300.0, 50.0))))
     table = survey(tmp_path / "marks.csv", marks(truth, when="peak"))

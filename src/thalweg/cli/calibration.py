@@ -19,7 +19,12 @@ commands = typer.Typer()
 
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _RANGE = re.compile(rf"(.+)=\s*({_NUMBER})\s*:\s*({_NUMBER})\s*([a-zA-Z]\S*)?")
-_EXAMPLES = {"manning_n": "channel=0.02:0.08", "inflow": "2=400:700m3/s", "exit_level": "1=928:932ft"}
+_EXAMPLES = {
+    "manning_n": "channel=0.02:0.08",
+    "inflow": "2=400:700m3/s",
+    "inflow_factor": "2=0.8:1.2",
+    "exit_level": "1=928:932ft",
+}
 
 
 def _free(option: str, kind: str, what: str) -> Any:
@@ -34,6 +39,9 @@ def calibrate(
     observations: Annotated[Path, typer.Argument(metavar="OBSERVATIONS", help="A CSV, .dat or xlsx table.")],
     manning_n: Annotated[list[str] | None, _free("--n", "manning_n", "A material's n")] = None,
     inflow: Annotated[list[str] | None, _free("--inflow", "inflow", "An inflow")] = None,
+    factor: Annotated[
+        list[str] | None, _free("--inflow-factor", "inflow_factor", "An inflow's scale")
+    ] = None,
     exit_level: Annotated[list[str] | None, _free("--exit-level", "exit_level", "An exit's level")] = None,
     variable: Annotated[
         str | None, typer.Option(metavar="NAME", help="If the table doesn't say.  [default: wse]")
@@ -54,7 +62,7 @@ def calibrate(
     """Fit roughness, inflow or exit level to observations."""
 
     def act(terminal: "Terminal") -> "Outcome":
-        typed = {"manning_n": manning_n, "inflow": inflow, "exit_level": exit_level}
+        typed = {"manning_n": manning_n, "inflow": inflow, "inflow_factor": factor, "exit_level": exit_level}
         parameters = [_parameter(kind, text) for kind, texts in typed.items() for text in texts or ()]
         if not parameters:
             raise ConfigError(f"say what to fit, as in --n {_EXAMPLES['manning_n']}")

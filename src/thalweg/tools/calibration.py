@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, WithJsonSchema, model_validator
 
 from thalweg.errors import ConfigError
 from thalweg.formats import saving, ugrid
@@ -30,6 +30,15 @@ from thalweg.tools.trials import job_evaluator, plan_trials
 from thalweg.tools.values import Length
 from thalweg.units import Quantity
 
+# Spelt out, the edits would be a quarter of this tool's definition.
+_OBJECTS = {"type": "array", "items": {"type": "object"}}
+_EDITS: dict[Kind, type[Edit]] = {"manning_n": ManningEdit, "inflow": InflowEdit, "exit_level": ExitLevelEdit}
+_KEYS: dict[Kind, tuple[str, ...]] = {
+    "manning_n": ("material",),
+    "inflow": ("boundary", "unit"),
+    "inflow_factor": ("boundary",),
+    "exit_level": ("boundary", "unit"),
+}
 _FILES = {"findings": "calibration.json", "history": "history.csv", "plot": "calibration.png"}
 
 
@@ -45,10 +54,11 @@ class FreeParameter(Request):
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        wanted = {"material"} if self.kind == "manning_n" else {"boundary", "unit"}
-        if {key for key in ("material", "boundary", "unit") if getattr(self, key) is not None} != wanted:
-            keys = "a material, and no boundary or unit" if "material" in wanted else "a boundary and a unit"
-            raise ValueError(f"{self.kind} takes {keys}")
+        given = tuple(key for key in ("material", "boundary", "unit") if getattr(self, key) is not None)
+        if given != _KEYS[self.kind]:
+            raise ValueError(
+                f"of material, boundary and unit, {self.kind} takes {' and '.join(_KEYS[self.kind])}"
+            )
         return self
 
     def parameter(self) -> Parameter:
@@ -56,22 +66,19 @@ class FreeParameter(Request):
         assert target is not None
         return Parameter(self.kind, target, self.min, self.max, self.unit or "1", self.start, self.event)
 
-    def edit(self, value: float) -> Edit:
-        """A bound is held to the same limits as an edit to that value."""
-        given = self.model_dump(include={"kind", "material", "boundary", "unit"}, exclude_none=True)
-        edits: dict[Kind, type[Edit]] = {
-            "manning_n": ManningEdit,
-            "inflow": InflowEdit,
-            "exit_level": ExitLevelEdit,
-        }
-        return edits[self.kind].model_validate(given | {"value": value})
+    def check_bounds(self, case: Case | None) -> None:
+        """Each is held to the same limits as an edit to that value."""
+        if edit := _EDITS.get(self.kind):
+            given = self.model_dump(include={"kind", *_KEYS[self.kind]})
+            for bound in (self.min, self.max):
+                edit.model_construct(**given, value=bound).check_value(case)
 
 
 class FloodEvent(Request):
     name: str
     observations: str
     case: str | None = None
-    set: Edits = []
+    set: Annotated[Edits, WithJsonSchema(_OBJECTS)] = Field(default=[], description="As in edit_project.")
 
 
 class CalibrationRequest(JobRequest):
@@ -102,7 +109,9 @@ def plan(request: CalibrationRequest, planner: Planner) -> None:
     if problem is None:
         return
     with planner.checking("engine"):
-        plan_trials(request.engine, problem.bases, problem.max_simulations, planner)
+        count = len(problem.events)
+        plan_trials(request.engine, problem.bases[:count], problem.max_simulations - count, planner)
+        plan_trials(request.engine, problem.bases[count:], count, planner)
     out = planner.workspace.runs
     if request.out is not None:
         with planner.checking("out"):
@@ -127,7 +136,9 @@ def run(request: CalibrationRequest, context: Context) -> Reply:
 
     problem = _prepare(request, context, strictly)
     assert problem, "a run stops at its first problem"
-    evaluate = job_evaluator(request.engine, problem.bases, context, problem.likely_simulations)
+    evaluate = job_evaluator(
+        request.engine, problem.bases, context, problem.likely_simulations, final_only=True
+    )
     projects, results = zip(*_event_files(problem), strict=True)
 
     def draft(name: str) -> Path:
@@ -159,6 +170,10 @@ def _prepare(request: CalibrationRequest, inputs: Inputs, checking: Checking) ->
     floods = {f"events[{index}].": flood for index, flood in enumerate(request.events)}
     if request.observations is not None:
         floods = {"": FloodEvent(name=Path(request.case).stem, observations=request.observations), **floods}
+    with checking("uncertainty"):
+        if request.uncertainty and request.uncertainty.metres <= 0:
+            request = request.model_copy(update={"uncertainty": None})  # so that the rest is still checked
+            raise ConfigError("an uncertainty must be above 0")
     read = [_event(request, flood, place, inputs, checking) for place, flood in floods.items()]
     events, parameters = [event for event in read if event], []
     with checking("observations"):
@@ -168,10 +183,8 @@ def _prepare(request: CalibrationRequest, inputs: Inputs, checking: Checking) ->
     for index, free in enumerate(request.parameters):
         with checking(f"parameters[{index}]"):
             parameter = free.parameter()
-            cases = [event.case for event in events_of(parameter, events)] if is_read else []
-            for case in cases or [None]:
-                free.edit(free.min).check_value(case)
-                free.edit(free.max).check_value(case)
+            for case in [event.case for event in events_of(parameter, events)] if is_read else [None]:
+                free.check_bounds(case)
             parameters.append(parameter)
     with checking(""):
         if is_read and len(parameters) == len(request.parameters):

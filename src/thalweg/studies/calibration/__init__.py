@@ -23,7 +23,7 @@ def calibrate(
     *,
     method: Method = "local",
     max_simulations: int | None = None,
-    evaluator: Callable[[Sequence[Case]], Evaluate] = local_evaluator,
+    evaluator: Callable[[Sequence[Case]], Evaluate] | None = None,
 ) -> Calibration:
     """Fit one case to its observations, or to a table of them; or fit several events, each with its own."""
     from thalweg.formats.observations import read_observations
@@ -35,13 +35,17 @@ def calibrate(
     elif observations:
         raise ConfigError("each event holds its own observations, so give none beside them")
     problem = Problem(case, parameters, method, max_simulations)
-    return fit(problem, evaluator(problem.bases))
+    evaluate = evaluator(problem.bases) if evaluator else local_evaluator(problem.bases, final_only=True)
+    return fit(problem, evaluate)
 
 
 def fit(
     problem: Problem, evaluate: Evaluate, keep: Callable[[int, Solution], None] | None = None
 ) -> Calibration:
-    """`evaluate` solves trials of `problem.bases`. `keep` is shown each event's calibrated run."""
+    """`evaluate` solves trials of `problem.bases`. `keep` is shown each event's calibrated run.
+
+    Only the end of a steady run is read, so it may start from another's.
+    """
     from thalweg.studies.calibration.search import Search
 
     runs = Runs(problem, evaluate)

@@ -12,7 +12,7 @@ BOUNDS_PRECISION = 12**0.5
 
 _Z = 1.959964  # standard deviations either side that hold 95%
 _WIDEST_SHARE = 0.5  # of the range between the bounds, for an identifiable parameter's interval
-_WIDEST_N_RATIO = 2.0  # tables of roughness do as well as that, however wide the bounds
+_WIDEST_RATIO = 2.0  # however wide the bounds: a table of roughness does as well as that
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Confidence:
 
 def judge(problem: Problem, slopes: Floats, residuals: Floats) -> Confidence:
     """Both arrays are in units of uncertainty, with a row for each observation."""
-    scatter, widening = _scatter(slopes, residuals, np.count_nonzero(problem.precision))
+    scatter, widening = _scatter(slopes, residuals, problem.fitted_count)
     slopes = slopes * np.sqrt(_independence(problem, residuals))[:, None] / (scatter * widening)
     covariance = np.linalg.inv(slopes.T @ slopes + BOUNDS_PRECISION**2 * np.eye(slopes.shape[1]))
     variances = np.diag(covariance)
@@ -43,7 +43,7 @@ def judge(problem: Problem, slopes: Floats, residuals: Floats) -> Confidence:
     with np.errstate(divide="ignore"):
         margins = _Z / np.sqrt(np.maximum(1 / variances - BOUNDS_PRECISION**2, 0))
     widest = [
-        min(_WIDEST_SHARE, each.share_of(each.min * _WIDEST_N_RATIO) if each.kind == "manning_n" else 1)
+        min(_WIDEST_SHARE, each.share_of(each.min * _WIDEST_RATIO) if each.is_ratio else 1)
         for each in problem.parameters
     ]
     correlations = covariance / np.sqrt(np.outer(variances, variances))
@@ -74,7 +74,7 @@ def _independence(problem: Problem, residuals: Floats) -> Floats:
     worth = np.ones(len(residuals))
     for gauge in problem.series():
         errors = residuals[gauge]
-        squares = errors @ errors
-        likeness = max(errors[1:] @ errors[:-1] / squares, 0.0) if squares else 1.0
+        squares = float(errors @ errors)
+        likeness = max(float(errors[1:] @ errors[:-1]) / squares, 0.0) if squares else 1.0
         worth[gauge] = max((1 - likeness) / (1 + likeness), 1 / len(gauge))
     return worth

@@ -34,11 +34,11 @@ class Estimate:
     def __str__(self) -> str:
         if not self.identifiable:
             return f"{self.name} is not determined by these observations"
-        digits = ".3g" if self.kind == "manning_n" else ".6g"
-        value, low, high = (f"{each:{digits}}" for each in (self.value, *self.interval))
-        unit = "" if self.unit == "1" else f" {self.unit}"
-        note = "held by its bound" if self.on_bound else f"95%: {low} to {high}"
-        return f"{self.name} = {value}{unit} ({note})"
+        note = "held by its bound" if self.on_bound else "95%: " + " to ".join(map(self.shown, self.interval))
+        return f"{self.name} = {self.shown(self.value)} ({note})"
+
+    def shown(self, value: float) -> str:
+        return f"{value:.3g}" if self.unit == "1" else str(Quantity(value, self.unit))
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ def _about_the_fit(
 ) -> Iterator[str]:
     if not best.converged:
         yield "The search ran out of simulations; these are the best values so far. Raise max_simulations."
-    squares, count = float(best.residuals @ best.residuals), np.count_nonzero(problem.precision)
+    squares, count = float(best.residuals @ best.residuals), problem.fitted_count
     if is_poor_fit(squares, count):
         worst = residuals[int(np.abs(best.residuals).argmax())]
         yield (
@@ -173,10 +173,10 @@ def _about_parameters(
     problem: Problem, estimates: Sequence[Estimate], confidence: Confidence
 ) -> Iterator[str]:
     for index, each in enumerate(estimates):
-        value = Quantity(each.value, each.unit)
+        value, (low, high) = each.shown(each.value), map(each.shown, each.interval)
         if not each.identifiable:
             yield (
-                f"The {each.name} could be anywhere from {each.interval[0]:.4g} to {each.interval[1]:.4g}. "
+                f"The {each.name} could be anywhere from {low} to {high}. "
                 f"The project's {value} stays as near the start as the data allow, and is not a finding."
             )
         if each.on_bound:

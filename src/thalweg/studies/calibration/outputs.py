@@ -74,7 +74,7 @@ def _draw_estimates(axes: Axes, estimates: Sequence[Estimate]) -> None:
         axes.plot([low, high], [row, row], color=colour, linewidth=7, alpha=0.4, solid_capstyle="butt")
         if each.identifiable:
             axes.plot(value, row, "o", color=colour)
-        words = f"{each.value:.5g} {each.unit}".removesuffix(" 1") if each.identifiable else "not determined"
+        words = each.shown(each.value) if each.identifiable else "not determined"
         place = (value if each.identifiable else 0.5, row)
         axes.annotate(words, place, (0, 7), textcoords="offset points", ha="center", color=colour)
         for end, bound in enumerate(each.bounds):

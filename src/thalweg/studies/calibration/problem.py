@@ -39,27 +39,32 @@ class Parameter:
     def __post_init__(self) -> None:
         if not -math.inf < self.min < self.max < math.inf:
             raise ConfigError(f"min must be below max, but they are {self.min:g} and {self.max:g}")
-        if self.kind == "manning_n" and self.min <= 0:
-            raise ConfigError("the lower bound of Manning's n must be above 0")
+        if self.is_ratio and self.min <= 0:
+            raise ConfigError(f"min must be above 0 for {self.kind}")
         if self.start is not None and not self.min <= self.start <= self.max:
             raise ConfigError(f"start must be from {self.min:g} to {self.max:g}, not {self.start:g}")
 
     @property
+    def is_ratio(self) -> bool:
+        """Such a value has no unit, and its scale is logarithmic."""
+        return self.kind in ("manning_n", "inflow_factor")
+
+    @property
     def unit_size(self) -> float:
-        if self.kind == "manning_n":
+        if self.is_ratio:
             return size_of(self.unit, "ratio")
         return size_of(self.unit, "discharge" if self.kind == "inflow" else "length")
 
     def at(self, share: float) -> float:
-        """The value this far from min to max. Roughness acts by its ratio, so its scale is logarithmic."""
-        if self.kind == "manning_n":
+        """The value this far from min to max."""
+        if self.is_ratio:
             value = float(f"{self.min * (self.max / self.min) ** np.clip(share, 0, 1):.5g}")
         else:
             value = float(f"{self.min + (self.max - self.min) * share:.8g}")
         return float(np.clip(value, self.min, self.max))
 
     def share_of(self, value: float) -> float:
-        if self.kind == "manning_n":
+        if self.is_ratio:
             return math.log(value / self.min) / math.log(self.max / self.min)
         return (value - self.min) / (self.max - self.min)
 
@@ -71,11 +76,14 @@ class Parameter:
         target = self.target_in(case)
         if isinstance(target, Material):
             return target.manning_n
+        if self.kind == "inflow_factor":
+            return 1.0
         match target.condition:
             case Inflow(curve) | ExitLevel(curve):
                 if not curve.is_constant:
                     raise ConfigError(
-                        f"boundary {target.id} follows a series, which one fitted value would replace"
+                        f"boundary {target.id} follows a series, which one fitted value would replace; "
+                        "a hydrograph can be scaled with inflow_factor"
                     )
                 return curve.y[0] / self.unit_size
         return None
@@ -148,7 +156,7 @@ class Problem:
 
         self.observations = [each for event in events for each in event.observations]
         self.event_names = [event.name for event in events for _ in event.observations]
-        self.observed = np.array([each.value for each in self.observations])
+        self.observed = np.array([each.value for each in self.observations], float)
         self.usual = np.array([USUAL_UNCERTAINTY[OBSERVED[each.variable]] for each in self.observations])
         stated = np.array([each.uncertainty or 0.0 for each in self.observations])
         self.uncertainty = np.where(stated > 0, stated, self.usual)
@@ -157,6 +165,7 @@ class Problem:
             raise ConfigError("every observation has a weight of 0")
         # Weights are relative: none makes an observation more certain than it is.
         self.precision: Floats = np.sqrt(weights / weights.max()) / self.uncertainty
+        self.fitted_count = int(np.count_nonzero(weights))
 
         self.first_cases = [own[0].case for own in self._acts_in]
         self.start = np.array(list(map(_start, parameters, self.first_cases)))
@@ -193,7 +202,7 @@ class Problem:
         firsts: dict[object, int] = {}
         for index, (parameter, own) in enumerate(zip(self.parameters, self._acts_in, strict=True)):
             for event in own:
-                key = (event.name, parameter.kind, parameter.target_in(event.case).id)
+                key = (event.name, parameter.kind == "manning_n", parameter.target_in(event.case).id)
                 if (first := firsts.setdefault(key, index)) != index:
                     raise ConfigError(f"parameters[{first}] and parameters[{index}] are the same; keep one")
 

@@ -75,7 +75,10 @@ class Runs:
     def _errors(self, trials: Sequence[Trial]) -> Floats:
         readings = [reading.values for trial in trials if (reading := self._readings[trial])]
         observed = self._problem.observed
-        return np.concatenate(readings) - observed if len(readings) == len(trials) else observed * np.nan
+        if len(readings) < len(trials):
+            return np.full_like(observed, np.nan)
+        errors: Floats = np.concatenate(readings) - observed
+        return errors
 
     def _record(self, event: int, point: Floats, solution: Solution | ThalwegError) -> Reading | None:
         problem, own = self._problem, slice(*self._ends[event : event + 2])
