@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, WithJsonSchema, model_validator
 
 from thalweg.errors import ConfigError
-from thalweg.formats import saving, ugrid
+from thalweg.formats import saving
 from thalweg.model import Case, Solution
 from thalweg.model.observations import OBSERVED, Observation, Observed
 from thalweg.runtime.effects import Record
@@ -132,6 +132,7 @@ def plan(request: CalibrationRequest, planner: Planner) -> None:
 
 
 def run(request: CalibrationRequest, context: Context) -> Reply:
+    from thalweg.formats import ugrid
     from thalweg.studies.calibration import outputs
 
     problem = _prepare(request, context, strictly)

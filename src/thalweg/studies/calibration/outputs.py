@@ -117,6 +117,8 @@ def _draw_residuals(axes: Axes, calibration: Calibration) -> None:
         axes.plot(places[dry], values[dry], "x", color=_RED, label="dry in the model")
     if len(values) <= _MOST_NAMED:
         axes.set_xticks(places, [_plain(each.name) for each in residuals], rotation=30, ha="right")
+    else:
+        axes.set_xlabel("Observation")
     axes.margins(y=0.3)
     axes.legend(frameon=False, ncols=2)
     axes.set_ylabel("Residual / uncertainty" if is_mixed else f"Residual ({residuals[0].unit})")

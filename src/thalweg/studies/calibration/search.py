@@ -99,11 +99,8 @@ class Search:
         residuals = errors * problem.precision
         if self._here:  # the nearest slopes there are, should the budget end before new ones
             self._here = Position(point, residuals, self._here.slopes)
-        steps = np.where(point + self._steps <= 1, self._steps, -self._steps)
-        changes = self._changes(point, errors, steps)
-        is_faint = (np.abs(changes) < _FAINT * problem.usual)[:, problem.precision > 0].all(axis=1)
-        self._steps[is_faint] = _LONG_STEP
-        steps = np.where(point + self._steps <= 1, self._steps, -self._steps)
+        self._choose_steps(point, errors)
+        steps = self._inward_steps(point)
         # Where a run failed, the other side may do, if there is room.
         has_failed = np.isnan(self._changes(point, errors, steps)).any(axis=1)
         other_side = np.clip(point - steps, 0, 1) - point
@@ -111,6 +108,16 @@ class Search:
         slopes = np.nan_to_num(self._changes(point, errors, steps)).T / steps
         self._here = Position(point, residuals, slopes * problem.precision[:, None])
         return self._here
+
+    def _choose_steps(self, point: Floats, errors: Floats) -> None:
+        """A long step is kept until a short one would clearly do, as when a dry mark has been reached."""
+        changes = np.abs(self._changes(point, errors, self._inward_steps(point))) / self._problem.usual
+        short_response = changes[:, self._problem.precision > 0].max(axis=1) * _STEP / self._steps
+        self._steps[short_response < _FAINT] = _LONG_STEP
+        self._steps[short_response > 2 * _FAINT] = _STEP
+
+    def _inward_steps(self, point: Floats) -> Floats:
+        return np.where(point + self._steps <= 1, self._steps, -self._steps)
 
     def _changes(self, point: Floats, errors: Floats, steps: Floats) -> Floats:
         """A row for each parameter. Runs that have been made cost nothing."""
