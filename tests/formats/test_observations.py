@@ -103,6 +103,7 @@ def test_a_doubtful_table_is_refused_with_its_line(read, content, line, words):
 def test_names_keep_their_letters(read):
     for encoding in ("utf-8", "utf-16", "cp1252"):
         assert read("name,x,y,wse\nRivière Süd,10,20,101\n".encode(encoding))[0].name == "Rivière Süd"
+    assert read("name,x,y,wse\n卉聪滚雕,10,20,101\n")[0].name == "卉聪滚雕"
 
 
 def test_several_values_each_with_its_uncertainty(read):

@@ -57,8 +57,9 @@ def read_sheet(path: Path) -> Sheet:
 def decode(data: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    # A table of numbers is "chaos" by the measure of prose, so no amount of that rules an encoding out.
-    text = str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=100).best())
+    # Our order decides, since the library scores by likeness to prose, which a table has none of.
+    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+    text = str(min(fitting, key=lambda each: _ENCODINGS.index(each.encoding)))
     if "\0" in text:
         raise FormatError("this is neither text nor an .xlsx workbook; save it as one of those", path)
     return text
