@@ -110,9 +110,8 @@ def plan(request: EnsembleRequest, planner: Planner) -> None:
 def run(request: EnsembleRequest, context: Context) -> Reply:
     study = _prepare(request, context, strictly)
     assert study, "a run stops at its first problem"
-    evaluate = job_evaluator(
-        request.engine, [study.case], context, final_only=study.questions.when == "final"
-    )
+    count, final_only = len(study.design.trials()), study.questions.when == "final"
+    evaluate = job_evaluator(request.engine, [study.case], context, count, final_only=final_only)
     context.folder.mkdir(parents=True, exist_ok=True)
     ensemble = solve_members(*study, evaluate, scratch=context.folder)
     context.report(None, "drawing the map")
