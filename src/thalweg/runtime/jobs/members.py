@@ -37,7 +37,8 @@ class Members:
                 result = result_of(self.job.folder, task)
                 while True:
                     is_ready = result.exists()
-                    self._report(batch.tend(), len(missing))
+                    batch.tend()
+                    self._report(batch, len(missing))
                     if is_ready:
                         break
                     batch.wait()
@@ -52,9 +53,10 @@ class Members:
         while self._batches:
             self._batches.pop().close()
 
-    def _report(self, left: float, missing: int) -> None:
+    def _report(self, batch: "_Batch", missing: int) -> None:
+        left = max(0.0, batch.left - batch.headway)
         total, done = max(self._expected, self._asked), self._asked - left
-        message = f"{int(done):,} of {'about ' * (total > self._asked)}{total:,} runs done"
+        message = f"{self._asked - batch.left:,} of {'about ' * (total > self._asked)}{total:,} runs done"
         if (solved := self._solved + missing - left) > 0 and total > done:
             message += f"; about {_in_words((time.monotonic() - self._began) / solved * (total - done))} left"
         self.context.report(done / total, message)
@@ -68,7 +70,8 @@ class _Batch:
         self._fractions = [0.0] * min(members.context.gate.jobs.cores, len(tasks))  # of each thread's member
         self._threads: list[threading.Thread] = []
         self._error: BaseException | None = None
-        self._left, self._calls, self._tend_at, self._review_at = len(tasks), 0, 0.0, 0.0
+        self._calls, self._tend_at, self._review_at = 0, 0.0, 0.0
+        self.left = len(tasks)
 
     def start(self) -> None:
         self.tend()
@@ -80,12 +83,17 @@ class _Batch:
     def wait(self) -> None:
         self._news.wait(TEND_SECONDS)
 
-    def tend(self) -> float:
-        """Keep the board supplied. Returns how many members are left, counting those begun in part."""
+    @property
+    def headway(self) -> float:
+        """Of the members under way here, in members."""
+        return sum(self._fractions)
+
+    def tend(self) -> None:
+        """Keep the board supplied, and take back what dead runners had."""
         if self._error:
             raise self._error
         board, moment, threads = self._board, time.monotonic(), len(self._fractions)
-        if moment >= self._review_at and self._left:
+        if moment >= self._review_at and self.left:
             board.reopen_abandoned()
             self._calls = CALLS_A_RUNNER * self._members.context.gate.jobs.runners.count_standing()
             self._review_at = moment + max(REVIEW_SECONDS, 20 * (time.monotonic() - moment))
@@ -95,12 +103,11 @@ class _Batch:
             while self._unposted and waiting < OPEN_A_TAKER * (threads + self._calls):
                 board.post(*self._unposted.popleft())
                 waiting += 1
-            self._left = min(self._left, len(self._unposted) + len({*board.open(), *board.taken()}))
+            self.left = min(self.left, len(self._unposted) + len({*board.open(), *board.taken()}))
             if self._calls:
-                board.call_for(min(self._calls, waiting, self._left - threads))
+                board.call_for(min(self._calls, waiting, self.left - threads))
             self._members.charge(board.collect_spent())
             self._tend_at = moment + TEND_SECONDS
-        return max(0.0, self._left - sum(self._fractions))
 
     def close(self) -> None:
         if not self._closed.is_set():
