@@ -7,7 +7,8 @@ import numpy as np
 
 from thalweg.model import Case
 from thalweg.model.arrays import Floats
-from thalweg.review.maps import Layer, layer_figure, save_map
+from thalweg.review.layers import Layer
+from thalweg.review.maps import layer_figure, save_map
 
 # Warm where the members disagree, and the blue of water where nearly all of them flood.
 _CHANCE = ("#fbd66b", "#f59a4e", "#d95f6e", "#96509b", "#4a55a8", "#27649f")

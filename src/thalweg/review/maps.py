@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from thalweg.formats.staging import new_file
 from thalweg.model import Mesh, Solution
 from thalweg.model.arrays import Floats
+from thalweg.review.layers import Layer, layer_of
 from thalweg.review.raster import Raster
 from thalweg.review.relief import relief
 from thalweg.units import HOUR
 
-_WATER = ("#c4ecec", "#72c9dc", "#359bcb", "#1f68af", "#1a448c", "#14265e")
 _LAND = ("#e6e5d6", "#ddd6c3", "#d3c8b4")
 _INK, _FAINT_INK = "#1d2733", "#66707c"
 
@@ -30,17 +30,6 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 130, 70, 140, 220
 _NARROWEST_PAGE = 1200
 _THINNEST = 15  # length over width; a thinner model is laid along the page and widened
 _WIDENED = 6  # to this length over width
-
-
-@dataclass(frozen=True, eq=False)
-class Layer:
-    """What a map shows: a value for each cell, in `unit`, and NaN where the ground shows through."""
-
-    label: str
-    unit: str
-    values: Floats
-    colours: tuple[str, ...]
-    top: float | None = None  # of the colour scale, if not the largest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +67,7 @@ class _View:
 
 def draw_depth_map(solution: Solution, path: Path | str) -> Path:
     """Save a PNG of each cell's peak depth over the shaded bed. An existing file is never replaced."""
-    depth, units = solution.peaks.depth, solution.units
-    values = np.where(depth > 0, depth / units.size("length"), np.nan)
-    return save_map(map_figure(solution, Layer("Peak depth", units.unit("length"), values, _WATER)), path)
+    return save_map(map_figure(solution, layer_of(solution, "depth", None)), path)
 
 
 def save_map(figure: Figure, path: Path | str) -> Path:
@@ -103,8 +90,7 @@ def layer_figure(mesh: Mesh, layer: Layer, title: str, about: str, footnote: str
     right = page[0] - _RIGHT
     left = (_LEFT + right - view.width) // 2
 
-    largest = layer.top or float(np.nanmax(layer.values, initial=0))
-    key = ScalarMappable(Normalize(0, largest or 1), LinearSegmentedColormap.from_list("", layer.colours))
+    key = _key(layer)
     figure.figimage(_paint(mesh, view, layer, key), left, _BOTTOM, origin="lower")
     _frame_map(_axes_at(figure, left, _BOTTOM, view.width, view.height), view, mesh.unit)
     _add_scale(figure, view, mesh.unit)
@@ -117,6 +103,20 @@ def layer_figure(mesh: Mesh, layer: Layer, title: str, about: str, footnote: str
     _write(figure, right - 520, 128, f"{layer.label} ({layer.unit})", size=9.5, color=_INK)
     _write(figure, _LEFT, 26, footnote, size=8.5)
     return figure
+
+
+def _key(layer: Layer) -> ScalarMappable:
+    if layer.classes:
+        return ScalarMappable(Normalize(0.5, len(layer.classes) + 0.5), ListedColormap(layer.colours))
+    low, high = _extremes(layer)
+    low, high = low if layer.bottom is None else layer.bottom, high if layer.top is None else layer.top
+    colours = LinearSegmentedColormap.from_list("", layer.colours)
+    return ScalarMappable(Normalize(low, high if high > low else low + 1), colours)
+
+
+def _extremes(layer: Layer) -> tuple[float, float]:
+    shown = layer.values[~np.isnan(layer.values)]
+    return (float(shown.min()), float(shown.max())) if len(shown) else (0.0, 0.0)
 
 
 def _paint(mesh: Mesh, view: _View, layer: Layer, key: ScalarMappable) -> NDArray[np.uint8]:
