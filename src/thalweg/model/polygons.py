@@ -64,8 +64,9 @@ def areas_and_centroids(nodes: Floats, cells: Indices) -> tuple[Floats, Floats]:
 
 
 def containing(nodes: Floats, cells: Indices, point: Floats) -> Mask:
-    """Which of `cells` hold `point`, their outlines included."""
+    """Which of `cells` hold `point`, their outlines included. Each cell may have a point of its own."""
     sides = sides_of(cells)
+    point = np.broadcast_to(point, (len(cells), 2))[sides.cell]
     a, b = nodes[sides.start] - point, nodes[sides.end] - point
     cross = a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
     # A millionth of the side's length: a point typed on an edge misses it by rounding alone.

@@ -10,8 +10,9 @@ from typing import Literal
 import numpy as np
 
 from thalweg.errors import ConfigError, SolverError, ThalwegError
-from thalweg.model import Case, ExitLevel, Frame, Inflow, Mesh, Solution
+from thalweg.model import Case, Mesh, Solution
 from thalweg.model.arrays import Floats, Mask
+from thalweg.review.steadiness import runs_to_equilibrium
 from thalweg.studies.ensemble_store import DepthStore
 from thalweg.studies.sampling import Axis, Design, Method, Varied, design_members
 from thalweg.studies.trials import Evaluate
@@ -21,7 +22,6 @@ MAX_POINTS = 100
 MAX_EXCEEDANCES = 9
 EXCEEDANCE = (0.9, 0.5, 0.1)
 
-_LEVEL_POOL = 0.01  # m
 _MEMBERS = {
     "latin_hypercube": "Latin hypercube samples",
     "monte_carlo": "Monte Carlo samples",
@@ -181,24 +181,8 @@ def pose_questions(
         raise ConfigError(f"when is peak or final, not {when!r}")
     mesh, size = case.mesh, case.mesh.unit_size
     sites = tuple(Site(name, x, y, mesh.cell_at(x * size, y * size)) for name, (x, y) in points.items())
-    when = when or ("final" if _runs_to_equilibrium(case) else "peak")
+    when = when or ("final" if runs_to_equilibrium(case) else "peak")
     return Questions(when, flood_depth, tuple(sorted(set(exceedance), reverse=True)), sites)
-
-
-def _runs_to_equilibrium(case: Case) -> bool:
-    """Many steady flows are modelled as unsteady runs with constant boundaries. So is a dam break."""
-    conditions = [each.condition for each in case.boundaries]
-    inflows = [each.discharge for each in conditions if isinstance(each, Inflow)]
-    levels = [each.level for each in conditions if isinstance(each, ExitLevel)]
-    is_held = all(each.is_constant for each in inflows + levels) and any(each.y[0] for each in inflows)
-    return case.settings.steady or (is_held and not _releases_water(case))
-
-
-def _releases_water(case: Case) -> bool:
-    """Whether any water starts above other water, or above dry ground."""
-    if not isinstance(case.start, Frame) or not case.start.wet.any():
-        return False
-    return bool(np.nanmax(case.start.wse) - np.fmax(case.start.wse, case.mesh.bed).min() > _LEVEL_POOL)
 
 
 def solve_members(

@@ -1,0 +1,69 @@
+"""The limits that the checks hold a model to."""
+
+import math
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+from thalweg.errors import ConfigError, listing
+from thalweg.units import Quantity, UnitSystem, size_of
+
+_PHYSICAL = ("length", "speed")
+
+
+def _limit(default: float | None, kind: str, most: float = math.inf) -> Any:
+    """`kind` is a dimension, or else the only unit that the limit is given in."""
+    return field(default=default, metadata={"kind": kind, "most": most})
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Lengths and speeds are SI. Those left at None follow the water's depth, so that a flume is judged too."""
+
+    min_triangle_angle: float = _limit(10, "deg", 180)
+    min_quad_angle: float = _limit(30, "deg", 180)
+    max_angle: float = _limit(150, "deg", 360)
+    max_area_ratio: float = _limit(2, "1")
+    min_n: float = _limit(0.008, "1")  # smoother than glass
+    max_n: float = _limit(0.3, "1")  # rougher than dense woods
+    min_exit_depth: float = _limit(0, "length")
+    max_volume_error: float = _limit(1, "%")
+    max_imbalance: float = _limit(1, "%")  # between what enters and leaves a steady flow
+    max_level_change: float | None = _limit(None, "length")  # over the last tenth of the run
+    ignored_area: float = _limit(1, "%", 100)  # of the wet area: some of the shore never rests
+    max_rising_area: float = _limit(25, "%", 100)
+    min_depth: float | None = _limit(None, "length")  # of water that counts at edges, in ponds and for speed
+    max_speed: float = _limit(6, "speed")
+    max_froude: float = _limit(2, "1")
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, most = getattr(self, each.name), each.metadata["most"]
+            if value is not None and not (math.isfinite(value) and 0 <= value <= most):
+                bound = f"from 0 to {most:g}" if most < math.inf else "finite and not negative"
+                raise ConfigError(f"{each.name} must be {bound}")
+
+    def with_value(self, name: str, value: float, unit: str | None = None) -> Self:
+        """A length or a speed needs its unit."""
+        kinds = {each.name: each.metadata["kind"] for each in fields(self)}
+        if name not in kinds:
+            raise ConfigError(f"there is no threshold {name!r}; choose from {listing(kinds)}", kinds)
+        if (kind := kinds[name]) in _PHYSICAL:
+            if unit is None:
+                examples = " or ".join(system.unit(kind) for system in UnitSystem)
+                raise ConfigError(f"{name} needs a unit, such as {examples}")
+            value *= size_of(unit, kind)
+        elif unit not in (None, kind):
+            raise ConfigError(f"{name} is {'a plain number' if kind == '1' else f'in {kind}'}, not in {unit}")
+        return replace(self, **{name: value})
+
+    def quantities(self, units: UnitSystem) -> dict[str, Quantity]:
+        """Each that has a value, as it is reported."""
+        known = [(each.name, getattr(self, each.name), each.metadata["kind"]) for each in fields(self)]
+        return {
+            name: units.quantity(value, kind) if kind in _PHYSICAL else Quantity(value, kind)
+            for name, value, kind in known
+            if value is not None
+        }
+
+
+DEFAULTS = Thresholds()

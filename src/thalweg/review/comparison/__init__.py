@@ -1,0 +1,195 @@
+"""Existing against proposed, or one engine against another: where the water rises, falls, comes and goes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from thalweg.errors import ConfigError
+from thalweg.model import Case, Mesh, Solution
+from thalweg.model.arrays import Floats, Mask
+from thalweg.review.comparison.moments import When, levels_to_compare
+from thalweg.review.comparison.transfer import Surface, check_same_crs, hosts, surface_on
+from thalweg.review.places import Location, brief
+from thalweg.units import FOOT, Quantity, UnitSystem
+
+__all__ = ["NO_RISE", "WET_DEPTH", "Comparison", "Differences", "When", "compare"]
+
+NO_RISE = 0.01 * FOOT  # m
+WET_DEPTH = 0.01  # m: engines leave films of different depths on ground that has drained
+
+_ROUNDING = 2e-7  # of a level, which most results store in single precision
+_OTHER_DATUM = 0.1  # m between the beds, in half of all cells
+
+Verdict = Literal["no_rise", "rise", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Proposed less existing, in the proposed result's units and coordinates."""
+
+    verdict: Verdict
+    basis: str  # which levels were compared, such as "at the end (6 h)"
+    same_mesh: bool
+    tolerance: Quantity
+    wet_depth: Quantity
+    largest_rise: Location | None  # where both are wet
+    largest_fall: Location | None
+    deepest_new_water: Location | None  # over the existing ground, where only the proposed is wet
+    mean_change: Quantity | None  # by area, where both are wet
+    rms_change: Quantity | None
+    area_wet_in_both: Quantity
+    area_over_tolerance: Quantity
+    area_in_doubt: Quantity  # over the tolerance, but by less than the meshes' difference could explain
+    newly_wet_area: Quantity
+    newly_dry_area: Quantity
+    area_not_compared: Quantity  # wet in one result, and off the other's mesh
+    warnings: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        verdict = {
+            "no_rise": "No rise over",
+            "rise": "The water rises by more than",
+            "inconclusive": "It can't be told whether the water rises by more than",
+        }[self.verdict]
+        parts = [f"{verdict} {brief(self.tolerance)} {self.basis}."]
+        if self.largest_rise:
+            parts.append(f"The largest rise is {self.largest_rise}.")
+        if self.deepest_new_water:
+            parts.append(f"Ground that was dry is under as much as {self.deepest_new_water}.")
+        parts.append(f"{brief(self.newly_wet_area)} is newly wet and {brief(self.newly_dry_area)} newly dry.")
+        return " ".join(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The arrays are for the cells of `mesh`, in SI."""
+
+    existing: Solution
+    proposed: Solution
+    when: When
+    change: Floats  # of level; NaN unless both are wet
+    newly_wet: Mask
+    newly_dry: Mask
+    differences: Differences
+
+    @property
+    def mesh(self) -> Mesh:
+        return self.proposed.mesh
+
+    @property
+    def units(self) -> UnitSystem:
+        return self.proposed.units
+
+
+def compare(
+    existing: Solution,
+    proposed: Solution,
+    when: When | None = None,
+    tolerance: float = NO_RISE,
+    wet_depth: float = WET_DEPTH,
+    cases: tuple[Case | None, Case | None] = (None, None),
+) -> Comparison:
+    """Lengths are metres. With no `when`, steady flows are compared at their end and others at their peak.
+
+    `cases`, the existing and the proposed, tell which kind of flow it is.
+    """
+    if not (0 <= tolerance < np.inf and 0 <= wet_depth < np.inf):
+        raise ConfigError("the tolerance and the wet depth must be finite and not negative")
+    mesh, quantity = proposed.mesh, proposed.units.quantity
+    check_same_crs(existing.mesh, mesh)
+    levels = levels_to_compare(existing, proposed, when, cases)
+    level, old = levels.proposed, surface_on(mesh, existing.mesh, levels.existing, wet_depth)
+    inside, wet = old.host >= 0, level - mesh.bed > wet_depth
+    if not inside.any():
+        raise ConfigError(
+            f"the meshes don't overlap: {_extent('existing', existing)}, and {_extent('proposed', proposed)}"
+        )
+    both, newly_wet, newly_dry = wet & old.wet, wet & inside & ~old.wet, old.wet & ~wet
+    change = np.where(both, level - old.level, np.nan)
+    # Dry ground has no level to rise from. Water above it is a rise; water in a new cutting is none.
+    new_water = np.where(newly_wet, level - np.fmax(old.level, old.ground), np.nan)
+    excess = np.fmax(change, new_water) - tolerance - _ROUNDING * np.abs(level)
+    over, in_doubt = excess > old.doubt, (excess > 0) & (excess <= old.doubt)
+
+    areas = _wet_areas(mesh, level, wet)
+    gained = np.where(inside, areas - _former_areas(mesh, existing.mesh, old), 0)
+    unseen = areas[~inside].sum() + _area_left_out(existing.mesh, mesh, levels.existing, wet_depth)
+    mean, square = (
+        np.average(change[both] ** power, weights=areas[both]) if both.any() else 0 for power in (1, 2)
+    )
+    is_open = in_doubt.any() or not (both | newly_wet | newly_dry).any()
+    differences = Differences(
+        verdict="rise" if over.any() else "inconclusive" if is_open else "no_rise",
+        basis=levels.basis,
+        same_mesh=bool(old.aligned.all()) and mesh.cell_count == existing.mesh.cell_count,
+        tolerance=quantity(tolerance, "length"),
+        wet_depth=quantity(wet_depth, "length"),
+        largest_rise=_largest(proposed, change),
+        largest_fall=_largest(proposed, -change),
+        deepest_new_water=_largest(proposed, new_water),
+        mean_change=quantity(mean, "length") if both.any() else None,
+        rms_change=quantity(square**0.5, "length") if both.any() else None,
+        area_wet_in_both=quantity(areas[both].sum(), "area"),
+        area_over_tolerance=quantity(areas[over].sum(), "area"),
+        area_in_doubt=quantity(areas[in_doubt].sum(), "area"),
+        newly_wet_area=quantity(gained.clip(min=0).sum(), "area"),
+        newly_dry_area=quantity((-gained).clip(min=0).sum(), "area"),
+        area_not_compared=quantity(unseen, "area"),
+        warnings=(*levels.warnings, *_warnings(existing, proposed, old, unseen)),
+    )
+    return Comparison(existing, proposed, levels.when, change, newly_wet, newly_dry, differences)
+
+
+def _wet_areas(mesh: Mesh, level: Floats, wet: Mask) -> Floats:
+    # A subgrid table can begin with no area.
+    return np.where(wet, np.maximum(mesh.storage_at(level)[1], 1e-12 * mesh.areas), 0)
+
+
+def _former_areas(mesh: Mesh, former: Mesh, old: Surface) -> Floats:
+    """The part of each cell that was wet. Where the ground has changed, only the existing tables tell."""
+    areas = _wet_areas(mesh, old.level, old.wet)
+    if not (mesh.subgrid and former.subgrid):
+        return areas
+    level = np.full(former.cell_count, np.nan)
+    level[old.host[old.aligned]] = old.level[old.aligned]
+    return np.where(old.aligned & old.wet, _wet_areas(former, level, ~np.isnan(level))[old.host], areas)
+
+
+def _area_left_out(mesh: Mesh, other: Mesh, level: Floats, wet_depth: float) -> float:
+    return float(_wet_areas(mesh, level, level - mesh.bed > wet_depth)[hosts(other, mesh) < 0].sum())
+
+
+def _largest(solution: Solution, lengths: Floats) -> Location | None:
+    if not (lengths > 0).any():
+        return None
+    cell = int(np.nanargmax(lengths))
+    return Location.of(solution.mesh, cell, solution.units.quantity(lengths[cell], "length"))
+
+
+def _extent(role: str, solution: Solution) -> str:
+    mesh = solution.mesh
+    (west, south), (east, north) = (
+        each(mesh.centroids, axis=0) / mesh.unit_size for each in (np.min, np.max)
+    )
+    return f"the {role} lies from ({west:.7g}, {south:.7g}) to ({east:.7g}, {north:.7g}) {mesh.unit}"
+
+
+def _warnings(existing: Solution, proposed: Solution, old: Surface, unseen: float) -> Iterator[str]:
+    mesh, quantity = proposed.mesh, proposed.units.quantity
+    if not old.aligned[old.host >= 0].all():
+        yield (
+            "The meshes differ, so existing levels were interpolated. A new mesh also changes the answer itself: "
+            "to show no rise, run both conditions on one mesh."
+        )
+        if existing.mesh.unit != mesh.unit:
+            yield "Coordinates in feet were taken as international feet, from the same origin as those in metres."
+    if unseen:
+        yield f"{brief(quantity(unseen, 'area'))} of water lies off the other mesh, and was not compared."
+    step = float(np.nanmedian(mesh.bed - old.ground))
+    if abs(step) > _OTHER_DATUM and bool(mesh.subgrid) == bool(existing.mesh.subgrid):
+        yield f"The beds typically differ by {brief(quantity(step, 'length'))}; check that they share a datum."
+    for role, solution in (("existing", existing), ("proposed", proposed)):
+        yield from (f"The {role} run: {each}" for each in (solution.run.warnings if solution.run else ()))

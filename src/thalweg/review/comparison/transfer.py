@@ -1,0 +1,124 @@
+"""One result's water surface at the cells of another mesh.
+
+A cell's level taken as it is would turn the slope of a river into a rise in half of every cell. So the surface
+is tilted to fit its neighbours, and what the tilt can't explain is kept as the doubt in each level.
+"""
+
+from contextlib import suppress
+from importlib.util import find_spec
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from thalweg.errors import ConfigError
+from thalweg.model import Mesh
+from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.polygons import containing
+
+_SAME_PLACE = 1e-3  # of a cell's width: coordinates are rounded when they are saved
+_AT_ONCE = 50_000  # cells; bounds the memory of the search
+
+
+class Surface(NamedTuple):
+    """For each cell of the other mesh. Levels are NaN where there is no water, or no mesh."""
+
+    host: Indices  # the cell that holds its centre, or -1
+    aligned: Mask  # whether that is the same cell
+    level: Floats
+    wet: Mask
+    ground: Floats
+    doubt: Floats
+
+
+def check_same_crs(one: Mesh, other: Mesh) -> None:
+    if not one.crs or not other.crs or one.crs == other.crs:
+        return
+    if find_spec("rasterio"):  # it knows one system under two spellings
+        from rasterio import CRS
+        from rasterio.errors import CRSError
+
+        with suppress(CRSError):
+            if CRS.from_user_input(one.crs) == CRS.from_user_input(other.crs):
+                return
+    names = " and ".join([*each.split('"'), each[:60]][1] for each in (one.crs, other.crs))
+    raise ConfigError(f"the results are in different coordinate systems, {names}")
+
+
+def surface_on(target: Mesh, source: Mesh, level: Floats, wet_depth: float) -> Surface:
+    """`level` is NaN where `source` is dry."""
+    host = hosts(source, target)
+    inside, wet = host >= 0, level - source.bed > wet_depth
+    shift = np.linalg.norm(target.centroids - source.centroids[host], axis=1)
+    is_as_large = np.isclose(target.areas, source.areas[host], rtol=0.01)
+    aligned = inside & is_as_large & (shift <= _SAME_PLACE * np.sqrt(target.areas))
+    ground = np.where(inside, source.bed[host], np.nan)
+    if (aligned | ~inside).all():
+        return Surface(
+            host, aligned, np.where(inside, level[host], np.nan), inside & wet[host], ground, 0 * ground
+        )
+
+    slope, misfit, donor, shore = _fit(source, np.where(wet, level, np.nan))
+    cell = np.where(aligned, host, donor[host])
+    offset = np.where(aligned[:, None], 0, _centres(target) - _centres(source)[cell])
+    moved = np.where(inside, level[cell] + (slope[cell] * offset).sum(axis=1), np.nan)
+    doubt = misfit[cell] * np.minimum(1, 2 * np.linalg.norm(offset, axis=1) / np.sqrt(source.areas[cell]))
+    # Two meshes draw one shoreline differently, so there the level is held against the other mesh's bed.
+    is_wet = inside & np.where(shore[host] & ~aligned, moved - target.bed > wet_depth, wet[host])
+    unknown_ground = np.where(aligned | is_wet, 0, np.abs(target.bed - ground))
+    return Surface(host, aligned, moved, is_wet, ground, doubt + unknown_ground)
+
+
+def hosts(mesh: Mesh, other: Mesh) -> Indices:
+    """The cell of `mesh` that holds the centre of each cell of `other`, or -1."""
+    from scipy.spatial import KDTree
+
+    if np.array_equal(mesh.cells, other.cells) and np.allclose(mesh.nodes, other.nodes, rtol=0, atol=1e-6):
+        return np.arange(mesh.cell_count)
+    points = other.centroids
+    found: Indices = KDTree(mesh.centroids).query(points)[1]
+    found[~containing(mesh.nodes, mesh.cells[found], points)] = -1
+    # Beside a long or a large cell, the nearest centre is another's. Each cell then looks within its reach.
+    lost = np.flatnonzero(found < 0)
+    tree = KDTree(points[lost])
+    for cells in np.array_split(np.arange(mesh.cell_count), mesh.cell_count // _AT_ONCE + 1):
+        corners = np.where(mesh.cells[cells] < 0, mesh.cells[cells, :1], mesh.cells[cells])
+        reach = np.linalg.norm(mesh.nodes[corners] - mesh.centroids[cells, None], axis=2).max(axis=1)
+        near = tree.query_ball_point(mesh.centroids[cells], reach)
+        cell, point = np.repeat(cells, list(map(len, near))), lost[np.fromiter(chain(*near), int)]
+        holds = containing(mesh.nodes, mesh.cells[cell], points[point])
+        found[point[holds]] = cell[holds]
+    return found
+
+
+def _fit(mesh: Mesh, level: Floats) -> tuple[Floats, Floats, Indices, Mask]:
+    """Each cell's surface slope, its largest misfit, the cell whose surface reaches it, and if it is shore."""
+    count, wet = mesh.cell_count, ~np.isnan(level)
+    inner = mesh.faces.cells[:, 1] >= 0
+    cell, other = np.vstack([mesh.faces.cells[inner], mesh.faces.cells[inner, ::-1]]).T
+    shore = np.bincount(cell, wet[cell] != wet[other], count) > 0
+    donor = np.arange(count)
+    laps = ~wet[cell] & (level[other] <= mesh.bed[cell] + 0.01)  # higher water is held back by something
+    donor[cell[laps]] = other[laps]
+
+    joined = np.maximum(level[cell], level[other]) > np.tile(mesh.sills[inner], 2)
+    cell, other = cell[joined], other[joined]
+    step, rise = _centres(mesh)[other] - _centres(mesh)[cell], level[other] - level[cell]
+    weighted = step / (step**2).sum(axis=1, keepdims=True)
+    xx, xy, yy, xz, yz = (
+        np.bincount(cell, weighted[:, axis] * each, count)
+        for axis, each in ((0, step[:, 0]), (0, step[:, 1]), (1, step[:, 1]), (0, rise), (1, rise))
+    )
+    # Neighbours in one line say nothing of the slope across it, which is then held near 0.
+    damping = np.where(xx * yy - xy**2 < 0.02, 0.02, 0)
+    xx, yy = xx + damping, yy + damping
+    slope = np.column_stack([yy * xz - xy * yz, xx * yz - xy * xz]) / (xx * yy - xy**2)[:, None]
+    misfit = np.zeros(count)
+    np.maximum.at(misfit, cell, np.abs(rise - (slope[cell] * step).sum(axis=1)))
+    # A plane fits two neighbours exactly, however curved the surface, so theirs count too.
+    np.maximum.at(misfit, cell, misfit[other])
+    return slope, misfit, donor, shore
+
+
+def _centres(mesh: Mesh) -> Floats:
+    return mesh.subgrid.centres if mesh.subgrid else mesh.centroids

@@ -1,0 +1,35 @@
+"""A value at a cell, as the project's author would look for it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from thalweg.model import Mesh
+from thalweg.units import HOUR, Quantity
+
+
+@dataclass(frozen=True)
+class Location:
+    """`cell` is the project's id, and `x` and `y` are its centroid in the project's coordinates."""
+
+    cell: int
+    x: float
+    y: float
+    value: Quantity
+
+    @classmethod
+    def of(cls, mesh: Mesh, cell: int, value: Quantity) -> Self:
+        x, y = (mesh.centroids[cell] / mesh.unit_size).round(3).tolist()
+        return cls(int(cell + 1 if mesh.cell_ids is None else mesh.cell_ids[cell]), x, y, value)
+
+    def __str__(self) -> str:
+        return f"{brief(self.value)} at cell {self.cell} (x = {self.x:.2f}, y = {self.y:.2f})"
+
+
+def brief(quantity: Quantity) -> str:
+    """Three significant digits, for a sentence."""
+    digits = ",.0f" if abs(quantity.value) >= 100 else ".3g"
+    return f"{quantity.value:{digits}} {quantity.unit}".removesuffix(" 1").replace(" %", "%")
+
+
+def clock(seconds: float) -> str:
+    return f"{seconds / HOUR:.4g} h" if seconds >= HOUR / 10 else f"{seconds:.4g} s"
