@@ -121,7 +121,7 @@ def test_the_user_s_folder_is_private_even_inside_the_workspace(gate, monkeypatc
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("budget = {cpu_hour = 1}", "budget.cpu_hour"),
+        ("budget = {cpu_hour = 1}", "budget: there is no key 'cpu_hour'"),
         ("read_only_roots = ['terrain']", "whole path"),
         ('read_only_roots = ["C:\\Users"]', "single quotes"),
         ("version = 2", "version"),

@@ -177,7 +177,8 @@ class Judge:
     def _matches(self, path: Path, pattern: str, exact: bool = False) -> bool:
         """Protection ignores letter case everywhere, since some disks do; an allowance only on Windows."""
         fold = os.path.normcase if exact else str.casefold
-        parts = (self.workspace.root / Path(pattern.replace("\\", "/")).expanduser()).parts
+        spelled = os.path.expanduser(pattern.replace("\\", "/"))  # noqa: PTH111 - Path's own fails on ~$*.xlsx
+        parts = (self.workspace.root / spelled).parts
         plain = next((index for index, part in enumerate(parts) if re.search(r"[*?]", part)), len(parts))
         whole = real(Path(*parts[:plain])).joinpath(*parts[plain:]).as_posix().replace("[", "[[]")
         return fnmatchcase(fold(path.as_posix()), fold(whole))

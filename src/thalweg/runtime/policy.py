@@ -2,32 +2,59 @@
 
 import hashlib
 import os
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
-from thalweg.errors import ConfigError, FormatError
+from thalweg.errors import ConfigError, FormatError, listing
 from thalweg.runtime.effects import Record
 from thalweg.runtime.workspace import Workspace, real, user_folder
 
 MAX_POLICY_BYTES = 1_000_000
 
+_STRING_OR_COMMENT = re.compile(r"""'[^']*'?|#.*|"(?:[^"\\]|\\.)*"?""")
+
 Action = Literal["create", "overwrite", "execute", "exceed_budget", "create_worker"]
 
 
 def _absolute(path: Path) -> Path:
-    if not path.expanduser().is_absolute():
+    whole = Path(os.path.expanduser(path))  # noqa: PTH111 - Path's own fails on an unknown user
+    if not whole.is_absolute():
         raise ValueError("give the whole path, so that it means the same in every workspace")
-    return path.expanduser()
+    return whole
 
 
 WholePath = Annotated[Path, AfterValidator(_absolute)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
-class Budget(Record):
+def _lower(word: Any) -> Any:
+    return word.lower() if isinstance(word, str) else word
+
+
+_AnyCase = BeforeValidator(_lower)
+
+
+class _Section(Record):
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        lowered = {key.lower(): value for key, value in data.items()}
+        if len(lowered) < len(data):
+            raise ValueError(f"a key is given twice, in different letter case, among {listing(data)}")
+        if unknown := lowered.keys() - cls.model_fields.keys():
+            raise ValueError(
+                f"there is no key {min(unknown)!r} here; choose from {listing(cls.model_fields)}"
+            )
+        return lowered
+
+
+class Budget(_Section):
     """For one job."""
 
     cpu_hours: Positive = 2.0
@@ -42,16 +69,16 @@ class Budget(Record):
         return int(self.disk_gb * 1e9)
 
 
-class Program(Record):
+class Program(_Section):
     path: WholePath
     version: str | None = None  # what it must say that it is
     needs: tuple[WholePath, ...] = ()  # folders that it must read when confined, such as its libraries
 
 
-class Allowance(Record):
+class Allowance(_Section):
     """Approves an action ahead of time. It never lifts a denial."""
 
-    action: Action
+    action: Annotated[Action, _AnyCase]
     target: str  # a pattern for the path, the program's name, or the tool that spends
 
 
@@ -59,16 +86,18 @@ Kind = Literal["filesystem", "network", "process"]
 Reserved = Literal["overwrite_inputs", "create_worker", "exceed_budget"]
 
 
-class GuardianPolicy(Record):
+class GuardianPolicy(_Section):
     """A model that may answer some questions in a person's place."""
 
     model: Annotated[str, Field(pattern=r"^[\w/-]+:\S+$", max_length=200)]  # provider:name
-    kinds: tuple[Kind, ...] = ("filesystem",)
-    also: tuple[Reserved, ...] = ()  # what otherwise stays with people, whatever its kind
+    kinds: tuple[Annotated[Kind, _AnyCase], ...] = ("filesystem",)
+    also: tuple[
+        Annotated[Reserved, _AnyCase], ...
+    ] = ()  # what otherwise stays with people, whatever its kind
     timeout_seconds: Annotated[float, Field(gt=0, le=15)] = 15.0
 
 
-class Policy(Record):
+class Policy(_Section):
     version: Literal[1] = 1
     read_only_roots: tuple[WholePath, ...] = ()
     protected: tuple[str, ...] = ()  # patterns, relative to the workspace or absolute
@@ -98,14 +127,53 @@ def policy_path(workspace: Workspace) -> Path:
 def load_policy(path: Path) -> Policy:
     """The defaults if there is no file. A file that can't be understood stops everything."""
     if not path.exists():
+        _refuse_misnamed(path)
         return Policy()
-    if path.stat().st_size > MAX_POLICY_BYTES:
-        raise FormatError(f"a policy may be at most {MAX_POLICY_BYTES:,} bytes", path)
+    text = _read_text(path)
+    _refuse_escapes(text, path)
     try:
-        return Policy.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        return Policy.model_validate(tomllib.loads(text))
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        faults = (
+            f"{'.'.join(map(str, each['loc']))}: {each['msg'].removeprefix('Value error, ')}".removeprefix(
+                ": "
+            )
+            for each in error.errors()[:5]
+        )
         raise FormatError("; ".join(faults), path) from error
     except (ValueError, RecursionError) as error:
-        hint = "the policy must be TOML, saved as UTF-8, with Windows paths in 'single quotes'"
+        hint = "the policy must be TOML, with text and paths in 'single quotes'"
         raise FormatError(f"{error}; {hint}", path) from error
+
+
+def _refuse_misnamed(path: Path) -> None:
+    """Notepad adds .txt and Explorer hides it, so the user would believe that the policy is in force."""
+    for other in path.parent.glob("*"):
+        if other.name.lower().removesuffix(".txt") == path.name.lower():
+            raise FormatError(f"to be the policy, this file must be named {path.name}", other)
+
+
+def _read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    try:
+        if path.stat().st_size > MAX_POLICY_BYTES:
+            raise FormatError(f"a policy may be at most {MAX_POLICY_BYTES:,} bytes", path)
+        data = path.read_bytes()
+    except OSError as error:
+        raise FormatError(f"the policy can't be read: {error.strerror}", path) from error
+    # PowerShell writes UTF-16. No code page is guessed: a misread name would protect nothing.
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16"], threshold=100).best()
+    if text is None:
+        raise FormatError("this is not Unicode text; save the policy as UTF-8", path)
+    return str(text)
+
+
+def _refuse_escapes(text: str, path: Path) -> None:
+    r"""TOML takes "old\new" for two lines, and the folder that was meant would go unprotected."""
+    for number, line in enumerate(text.split("\n"), start=1):
+        for found in _STRING_OR_COMMENT.findall(line):
+            if found.startswith('"') and "\\" in found.replace("\\\\", ""):
+                raise FormatError(
+                    f"put {found[:200]} in 'single quotes', which keep its backslashes", path, number
+                )
