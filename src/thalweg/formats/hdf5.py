@@ -1,11 +1,20 @@
 """HDF5 files: creating one so that a full disk is an error and no crash, and vetting one to be read."""
 
+import math
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
+
+from thalweg.errors import FormatError
+
+# What h5py and numpy raise when an item is absent, or is of another kind or shape than the format says.
+DAMAGE = (OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeError, OverflowError)
+
+MAX_EXPANSION = 1100  # a dataset's size over its file's; zlib can't pack tighter than 1,032 to 1
+_HARMLESS_BYTES = 100_000_000
 
 
 def create_unbuffered(path: Path) -> Any:
@@ -33,17 +42,29 @@ def abandon(file: Any) -> None:
         file.close()
 
 
-def kept_elsewhere(file: Any) -> str | None:
-    """HDF5 can fetch data from other files, which whoever opens this one may have no right to read."""
+def vet(file: Any, path: Path) -> None:
+    """Refuse a file that leads to others, or that declares more data than it could hold.
 
-    def if_elsewhere(name: bytes, link: Any) -> bytes | None:
+    Whoever opens this file may have no right to read the others. And HDF5 makes up the values that were never
+    written, so reading a file of a few kilobytes could fill the memory.
+    """
+    largest = max(_HARMLESS_BYTES, MAX_EXPANSION * file.id.get_filesize())
+    elsewhere = "is kept in another file, which Thalweg does not follow"
+
+    def fault(name: bytes, link: Any) -> str | None:
+        shown = name.decode(errors="replace")
         if link.type != h5py.h5l.TYPE_HARD:
-            return name
+            return f"{shown} {elsewhere}"
         item = h5py.h5o.open(file.id, name)
         if not isinstance(item, h5py.h5d.DatasetID):
             return None
         storage = item.get_create_plist()
-        return name if storage.get_layout() == h5py.h5d.VIRTUAL or storage.get_external_count() else None
+        if storage.get_layout() == h5py.h5d.VIRTUAL or storage.get_external_count():
+            return f"{shown} {elsewhere}"
+        size = math.prod(max(length, 1) for length in item.shape or ()) * item.get_type().get_size()
+        if size > largest:
+            return f"{shown} declares {size / 1e6:,.0f} MB, far more than the file holds; it is damaged"
+        return None
 
-    name = file.id.links.visit(if_elsewhere, info=True)
-    return name.decode(errors="replace") if name else None
+    if cause := file.id.links.visit(fault, info=True):
+        raise FormatError(cause, path)

@@ -117,6 +117,8 @@ def _indexed(path: Path) -> list[str]:
     """The rasters of a Terrain.hdf, the uppermost first."""
     import h5py
 
+    from thalweg.formats.hdf5 import DAMAGE
+
     def members(group: Any) -> dict[str, Any]:
         if not all(isinstance(group.get(name, getlink=True), h5py.HardLink) for name in group):
             raise FormatError("it holds a link to elsewhere, which HEC-RAS never writes", path)
@@ -134,7 +136,7 @@ def _indexed(path: Path) -> list[str]:
             found = [layer.attrs for layer in layers.values() if "File" in layer.attrs]
             found.sort(key=lambda layer: int(layer["Priority"]))
             return [np.bytes_(layer["File"]).decode(errors="replace").strip() for layer in found]
-    except (OSError, KeyError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise FormatError(f"this is not a HEC-RAS terrain, or is damaged: {error}", path) from error
 
 

@@ -20,7 +20,7 @@ from thalweg.errors import ConfigError, FormatError
 from thalweg.formats import hdf5
 from thalweg.formats.staging import StagedFile, new_file, writing_to
 from thalweg.model import VARIABLES, Frame, Mesh, Monitor, Peaks, RunRecord, Solution, Subgrid, Tables
-from thalweg.model.arrays import Floats
+from thalweg.model.arrays import Floats, Indices
 from thalweg.units import Dimension, UnitSystem, size_of
 
 FORMAT_VERSION = 1
@@ -292,8 +292,8 @@ def read_solution(path: Path | str) -> Solution:
     """Open a result file. Frames and peaks are read when they are asked for."""
     path = Path(path).absolute()
     with _reading(path) as file:
-        if name := hdf5.kept_elsewhere(file):
-            raise FormatError(f"{name} is kept in another file, as nothing in a Thalweg result is", path)
+        hdf5.vet(file, path)
+        _check_shapes(file)
         units = UnitSystem(_text(file, "unit_system"))
         return Solution(
             mesh=_read_mesh(file, units),
@@ -332,8 +332,29 @@ def _reading(path: Path) -> Iterator[Any]:
                 cause = f"it has result format {version}, and this Thalweg reads up to {FORMAT_VERSION}"
                 raise FormatError(f"{cause}; upgrade Thalweg", path)
             yield file
-    except (OSError, RuntimeError, LookupError, ValueError, TypeError) as error:
+    except hdf5.DAMAGE as error:
         raise FormatError(f"this is not a Thalweg result, or it is damaged ({error})", path) from error
+
+
+def _check_shapes(file: Any) -> None:
+    (times,), (nodes,), (cells, _) = file["time"].shape, file["node_x"].shape, file["face_nodes"].shape
+    shapes = dict.fromkeys(_FRAME, (times, cells)) | {"time": (times,), "bed": (cells,)}
+    shapes |= dict.fromkeys(("node_x", "node_y"), (nodes,))
+    optional = dict.fromkeys(("manning_n", "cell_area", *(f"peak_{name}" for name in _PEAKS)), (cells,))
+    shapes |= {name: shape for name, shape in (optional | {"node_bed": (nodes,)}).items() if name in file}
+    for name, shape in shapes.items():
+        if file[name].shape != shape or file[name].dtype.kind != "f":
+            raise ValueError(f"{name} does not fit the mesh and the times")
+    if not times or not np.isfinite(file["time"][:]).all():
+        raise ValueError("its times are missing")
+
+
+def _read_cells(file: Any) -> Indices:
+    cells: Indices = file["face_nodes"][:]
+    is_known = cells.dtype.kind == "i" and -1 <= cells.min() <= cells.max() < len(file["node_x"])
+    if not is_known or cells[:, [0, 1, 2]].min() < 0:
+        raise ValueError("its cells don't match its nodes")
+    return cells
 
 
 def _text(source: Any, key: str) -> str:
@@ -344,7 +365,7 @@ def _read_mesh(file: Any, units: UnitSystem) -> Mesh:
     unit, size = _text(file["node_x"], "units"), units.size("length")
     return Mesh(
         nodes=np.column_stack([file["node_x"][:], file["node_y"][:]]) * size_of(unit, "length"),
-        cells=file["face_nodes"][:],
+        cells=_read_cells(file),
         bed=file["bed"][:] * size,
         node_bed=file["node_bed"][:] * size if "node_bed" in file else None,
         unit=unit,

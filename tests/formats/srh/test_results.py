@@ -141,7 +141,7 @@ def test_values_kept_in_another_file_are_not_followed(case, tmp_path):
     with h5py.File(write_xmdfc(pond(case), tmp_path / "linked.h5"), "r+") as file:
         del file["Water_Depth_m"]
         file["Water_Depth_m"] = h5py.ExternalLink("private.h5", "Water_Depth_m")
-    with pytest.raises(FormatError, match="holds no Water_Depth_m"):
+    with pytest.raises(FormatError, match="Water_Depth_m is kept in another file"):
         read_solution(tmp_path / "linked.h5", case)
 
 

@@ -104,6 +104,9 @@ def extents_of(file: Any, path: Path) -> tuple[Extent, ...]:
         count = int(is_real.sum())
         if not (count and is_real[:count].all()):
             raise FormatError(f"cell {is_real.argmin()} of 2D flow area {name} has under three faces", path)
+        beside = group["Faces Cell Indexes"][:]
+        if not 0 <= beside.min() <= beside.max() < len(is_real):
+            raise FormatError(f"the faces of 2D flow area {name} lie beside cells that it lacks", path)
         extents.append(Extent(name, cells, count, nodes))
         cells, nodes = cells + count, nodes + len(group["FacePoints Coordinate"])
     return tuple(extents)

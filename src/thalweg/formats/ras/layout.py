@@ -28,19 +28,19 @@ AREA_SUMMARIES = f"{_BASE_OUTPUT}/Summary Output/2D Flow Areas"
 
 @contextmanager
 def reading(path: Path, *, vetted: bool = False) -> Iterator[Any]:
-    """The open file. One that leads to other files is refused, unless it has been `vetted` before."""
+    """The open file. It is checked for links and false sizes, unless it has been `vetted` before."""
     import h5py  # slow to import
 
-    from thalweg.formats.hdf5 import kept_elsewhere
+    from thalweg.formats.hdf5 import DAMAGE, vet
 
     if not is_file(path):
         raise FormatError("there is no such file", path)
     try:
         with h5py.File(path, "r") as file:
-            if not vetted and (name := kept_elsewhere(file)):
-                raise FormatError(f"{name} is kept in another file, which Thalweg does not follow", path)
+            if not vetted:
+                vet(file, path)
             yield file
-    except (OSError, RuntimeError, LookupError, ValueError, TypeError) as error:
+    except DAMAGE as error:
         cause = f"this is not a HEC-RAS HDF file, or it is damaged or still being written ({error})"
         raise FormatError(cause, path) from error
 

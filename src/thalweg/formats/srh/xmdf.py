@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 
 from thalweg.errors import FormatError, listing
+from thalweg.formats.hdf5 import DAMAGE, vet
 from thalweg.formats.srh.geometry import at_centroids
 from thalweg.formats.srh.staleness import NO_VALUE, VENDOR, check_bed, stale
 from thalweg.model import Case, Frame, Mesh, Solution
@@ -38,6 +39,7 @@ class _Layout:
 
 def read_xmdf(path: Path, case: Case) -> Solution:
     with _opened(path) as file:
+        vet(file, path)
         layout = _layout(file, path, case)
         times = _times(file, path, layout)
         engine = _attribute(file, ENGINE_ATTRIBUTE) or VENDOR
@@ -62,12 +64,12 @@ def _opened(path: Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r") as file:
             yield file
-    except (OSError, KeyError, ValueError, TypeError, IndexError, RuntimeError) as error:
+    except DAMAGE as error:
         raise FormatError(f"the file is damaged, in use or not XMDF: {error}", path) from error
 
 
 def _layout(file: h5py.File, path: Path, case: Case) -> _Layout:
-    names = _own_datasets(file)
+    names = _datasets(file)
     levels = list(filter(None, map(_LEVEL.fullmatch, names.values())))
     if len(levels) != 1:
         groups = listing(name.removesuffix("/Values") for name in names.values() if name.endswith("/Values"))
@@ -105,12 +107,12 @@ def _layout(file: h5py.File, path: Path, case: Case) -> _Layout:
     )
 
 
-def _own_datasets(file: h5py.File) -> dict[str, str]:
-    """By lower-case name. Those that HDF5 would fetch from other files are left out."""
+def _datasets(file: h5py.File) -> dict[str, str]:
+    """By lower-case name."""
     names: dict[str, str] = {}
 
     def note(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset) and not item.is_virtual and not item.external:
+        if isinstance(item, h5py.Dataset):
             names[name.lower()] = name
 
     file.visititems(note)
