@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from thalweg.formats.srh import write_xmdfc as write_xmdfc
     from thalweg.formats.ugrid import write_ugrid as write_ugrid
     from thalweg.model import *  # noqa: F403
+    from thalweg.report import comparison_report as comparison_report
+    from thalweg.report import run_report as run_report
+    from thalweg.report import write_report as write_report
+    from thalweg.review.atlas import make_maps as make_maps
     from thalweg.review.flood_maps import draw_flood_map as draw_flood_map
     from thalweg.review.maps import draw_depth_map as draw_depth_map
     from thalweg.review.metrics import summary_metrics as summary_metrics
@@ -58,6 +62,8 @@ else:
         "model": "VARIABLES Boundary Case Condition Curve ExitLevel Frame Inflow Material Mesh Monitor "
         "MonitorLine MonitorPoint NormalDepth Peaks Probe RatingCurve RunRecord Settings Solution Source "
         "Subgrid Symmetry Tables Wall",
+        "report": "comparison_report run_report write_report",
+        "review.atlas": "make_maps",
         "review.maps": "draw_depth_map",
         "review.metrics": "summary_metrics",
         "review.flood_maps": "draw_flood_map",

@@ -34,7 +34,7 @@ from thalweg.runtime.operation import Operation, Report
 from thalweg.tools.schemas import definition, output_schema
 
 CALLER = Caller(name="mcp")
-MAX_IMAGES, MAX_IMAGE_BYTES = 4, 3_500_000  # models refuse more; the rest stay file references
+MAX_IMAGES, MAX_IMAGE_BYTES = 5, 3_500_000  # models refuse more; the rest stay file references
 
 INSTRUCTIONS = (
     "Runs and checks 2D river models. Paths are relative to the workspace. Start with inspect_project. "

@@ -11,12 +11,15 @@ from thalweg.cli import (
     approvals,
     audit,
     calibration,
+    checking,
     conversion,
     ensemble,
     evaluation,
     jobs,
     legacy,
+    maps,
     modelling,
+    report,
     servers,
     workers,
 )
@@ -33,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (modelling, calibration, ensemble, conversion, legacy, agents, servers):
+for module in (modelling, checking, calibration, ensemble, maps, report, conversion, legacy, agents, servers):
     app.add_typer(module.commands)
 app.add_typer(workers.commands, name="worker")
 app.add_typer(jobs.commands, name="jobs")

@@ -78,7 +78,7 @@ def show_summary(outcome: "Outcome", stderr: bool) -> None:
         line("Warning", warning, "bold yellow", "yellow")
     if outcome.job_id:
         line("Job", f"{outcome.job_id}, {outcome.status}")
-    for artifact in outcome.artifacts:
+    for artifact in sorted(outcome.artifacts, key=lambda each: each.kind == "report"):  # the one to open
         line(artifact.kind.capitalize(), str(Path(artifact.path)), style="cyan")
 
 
@@ -118,7 +118,9 @@ def _facts(outcome: "Outcome") -> dict[str, str]:
     """Whichever of them the engine gave."""
     metrics, result = outcome.metrics, outcome.result
     facts = {"Engine": result["engine"]} if "engine" in result else {}
-    for label, name in (("Peak depth", "max_depth"), ("Peak speed", "max_speed"), ("Wet area", "wet_area")):
+    most = "Peak" if result.get("time", "peak") == "peak" else "Top"
+    labels = {"max_depth": f"{most} depth", "max_speed": f"{most} speed", "wet_area": "Wet area"}
+    for name, label in (labels | {"outline_area": "Flooded area"}).items():
         if name in metrics:
             facts[label] = _rounded(metrics[name])
     if {"wet_area", "peak_wet_area"} <= metrics.keys():

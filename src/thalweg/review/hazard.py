@@ -1,5 +1,6 @@
 """Flood hazard classes H1 to H6, from Australian Disaster Resilience Guideline 7-3, tables 1 and 2."""
 
+from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from thalweg.model import Solution
 from thalweg.model.arrays import Floats
+
+_NEXT_TO_NOTHING = 1e-9
 
 
 class HazardClass(NamedTuple):
@@ -22,32 +25,39 @@ class HazardClass(NamedTuple):
 CLASSES = (
     HazardClass("H1", 0.3, 2.0, 0.3, "Generally safe"),
     HazardClass("H2", 0.5, 2.0, 0.6, "Unsafe for small vehicles"),
-    HazardClass("H3", 1.2, 2.0, 0.6, "Unsafe for vehicles, children, the elderly"),
+    HazardClass("H3", 1.2, 2.0, 0.6, "Unsafe for vehicles, children, elderly"),
     HazardClass("H4", 2.0, 2.0, 1.0, "Unsafe for all vehicles and people"),
     HazardClass("H5", 4.0, 4.0, 4.0, "Buildings may be damaged"),
     HazardClass("H6", inf, inf, inf, "Any building may fail"),
 )
 
 
-def hazard_class(depth: Floats, speed: Floats | float) -> Floats:
-    """1 to 6 for depths and speeds in SI, and NaN where dry."""
-    product = depth * speed
-    passed = sum((depth > each.depth) | (speed > each.speed) | (product > each.product) for each in CLASSES)
-    return np.where(depth > 0, 1.0 + passed, np.nan)
-
-
 def hazard(solution: Solution, index: int | None) -> Floats:
-    """Each cell's class at a stored time or, with no `index`, its worst.
+    """Each cell's class, 1 to 6 or NaN if dry, at a stored time or, with no `index`, at its worst."""
+    beyond = excess_depths(solution, index)
+    return np.where(np.isfinite(beyond[0]), 1.0 + (beyond > 0).sum(axis=0), np.nan)
 
-    The deepest water is seldom the fastest, so the two peaks are never multiplied. But each alone proves a
-    class, and the engine may have caught it between stored times.
+
+def excess_depths(solution: Solution, index: int | None) -> Floats:
+    """For H1 to H5, how much deeper each cell's water gets than the class allows at its speed; -inf if dry.
+
+    Ground that stands higher than the cell's bed by this much is within the class.
     """
-    if index is not None:
-        frame = solution.frame(index)
-        return hazard_class(frame.depth, frame.speed)
-    peaks = solution.peaks
-    film = np.minimum(peaks.depth, 1e-9)
-    worst = np.fmax(hazard_class(peaks.depth, 0.0), hazard_class(film, peaks.speed))
-    for stored in range(len(solution.times)):
-        worst = np.fmax(worst, hazard(solution, stored))
-    return worst
+    beyond = np.full((len(CLASSES) - 1, solution.mesh.cell_count), -inf)
+    for depth, speed in _states(solution, index):
+        for row, limits in zip(beyond, CLASSES, strict=False):
+            allowed = np.minimum(limits.depth, limits.product / np.maximum(speed, _NEXT_TO_NOTHING))
+            np.fmax(row, depth - np.where(speed > limits.speed, 0, allowed), out=row, where=depth > 0)
+    return beyond
+
+
+def _states(solution: Solution, index: int | None) -> Iterator[tuple[Floats, Floats]]:
+    """Depths with their speeds. The deepest water is seldom the fastest, so the peaks are never paired."""
+    for stored in range(len(solution.times)) if index is None else [index]:
+        frame = solution.frame(stored)
+        yield frame.depth, frame.speed
+    if index is None:
+        # Each peak alone still proves a class, and the engine may have caught it between stored times.
+        peaks = solution.peaks
+        yield peaks.depth, np.zeros_like(peaks.speed)
+        yield np.minimum(peaks.depth, _NEXT_TO_NOTHING), peaks.speed

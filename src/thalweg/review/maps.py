@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from thalweg.formats.staging import new_file
 from thalweg.model import Mesh, Solution
 from thalweg.model.arrays import Floats
+from thalweg.review.grid import Grid
 from thalweg.review.layers import Layer, layer_of
 from thalweg.review.raster import Raster
 from thalweg.review.relief import relief
@@ -28,6 +29,7 @@ _DPI = 150
 _LARGEST_MAP = np.array([1500, 1100])
 _LEFT, _RIGHT, _TOP, _BOTTOM = 130, 70, 140, 220
 _NARROWEST_PAGE = 1200
+_KEY_WIDTH, _CLASS_ROW = 520, 28
 _THINNEST = 15  # length over width; a thinner model is laid along the page and widened
 _WIDENED = 6  # to this length over width
 
@@ -42,6 +44,8 @@ class _View:
     width: int
     height: int
     widening: float | None  # None where the page keeps the project's axes
+    turn: Floats  # a point of the project lies at point @ turn - shift
+    shift: Floats
 
     @classmethod
     def of(cls, mesh: Mesh) -> Self:
@@ -50,19 +54,29 @@ class _View:
         dx, dy = np.linalg.eigh(np.cov(nodes[used].T)).eigenvectors[:, 1]
         if max(dx, dy, key=abs) < 0:
             dx, dy = -dx, -dy
-        turned = nodes @ [[dx, -dy], [dy, dx]]
+        along = np.array([[dx, -dy], [dy, dx]])
+        turned = nodes @ along
         length, breadth = np.ptp(turned[used], axis=0)
-        widening = None
+        widening, turn, shift = None, np.eye(2), np.zeros(2)
         if length > _THINNEST * breadth:
-            nodes, widening = turned - turned[used].min(axis=0), round(length / breadth / _WIDENED)
+            widening, turn, shift = round(length / breadth / _WIDENED), along, turned[used].min(axis=0)
+            nodes = turned - shift
         low, high = nodes[used].min(axis=0), nodes[used].max(axis=0)
         shown = (high - low) * [1, widening or 1]
         width, height = np.rint(shown * (_LARGEST_MAP / shown).min()).astype(int)
-        return cls(nodes, low, high, width, height, widening)
+        return cls(nodes, low, high, width, height, widening, turn, shift)
 
     @property
     def pixels(self) -> Floats:
         return np.multiply((self.nodes - self.low) / (self.high - self.low), [self.width, self.height])
+
+    @property
+    def points(self) -> Floats:
+        """The project's coordinates of each pixel of the map."""
+        across, up = ((np.arange(count) + 0.5) / count for count in (self.width, self.height))
+        places = self.low + np.dstack(np.meshgrid(across, up)) * (self.high - self.low)
+        points: Floats = (places + self.shift) @ self.turn.T
+        return points
 
 
 def draw_depth_map(solution: Solution, path: Path | str) -> Path:
@@ -72,37 +86,83 @@ def draw_depth_map(solution: Solution, path: Path | str) -> Path:
 
 def save_map(figure: Figure, path: Path | str) -> Path:
     with new_file(path) as draft:
-        figure.savefig(draft, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+        write_png(figure, draft)
     return Path(path)
 
 
-def map_figure(solution: Solution, layer: Layer) -> Figure:
-    largest = float(np.nanmax(layer.values, initial=0))
-    summary = f"up to {largest:#.3g} {layer.unit}".replace(". ", " ") if largest else "every cell is dry"
-    about = f"{layer.label}, {summary}  ·  {_hours(solution)}  ·  {solution.mesh.cell_count:,} cells"
-    return layer_figure(solution.mesh, layer, solution.name, about, f"Computed by {solution.engine}")
+def write_png(figure: Figure, path: Path) -> None:
+    figure.savefig(path, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
 
 
-def layer_figure(mesh: Mesh, layer: Layer, title: str, about: str, footnote: str) -> Figure:
+def map_figure(
+    solution: Solution, layer: Layer, index: int | None = None, grid: Grid | None = None
+) -> Figure:
+    """`index` is the stored time that the layer shows, unless it shows peaks."""
+    when = f"until {time_in_words(solution, -1)}" if index is None else f"at {time_in_words(solution, index)}"
+    about = f"{layer.label}, {_summary(layer)}  ·  {when}  ·  {solution.mesh.cell_count:,} cells"
+    footnote = f"Computed by {solution.engine}{'; drawn on the terrain' if grid else ''}"
+    return layer_figure(solution.mesh, layer, solution.name, about, footnote, grid)
+
+
+def layer_figure(
+    mesh: Mesh, layer: Layer, title: str, about: str, footnote: str, grid: Grid | None = None
+) -> Figure:
+    """With a `grid`, the layer has a value for each of its pixels instead of each cell."""
     view = _View.of(mesh)
-    page = max(_NARROWEST_PAGE, _LEFT + view.width + _RIGHT), _BOTTOM + view.height + _TOP
+    bottom = _BOTTOM + _CLASS_ROW * max(len(layer.classes) - 2, 0)
+    page = max(_NARROWEST_PAGE, _LEFT + view.width + _RIGHT), bottom + view.height + _TOP
     figure = Figure(figsize=(page[0] / _DPI, page[1] / _DPI), dpi=_DPI, facecolor="white")
     right = page[0] - _RIGHT
     left = (_LEFT + right - view.width) // 2
 
     key = _key(layer)
-    figure.figimage(_paint(mesh, view, layer, key), left, _BOTTOM, origin="lower")
-    _frame_map(_axes_at(figure, left, _BOTTOM, view.width, view.height), view, mesh.unit)
-    _add_scale(figure, view, mesh.unit)
-    bar = figure.colorbar(key, _axes_at(figure, right - 520, 100, 520, 18), orientation="horizontal")
-    _quieten(bar.ax)
+    figure.figimage(_paint(mesh, view, layer, key, grid), left, bottom, origin="lower")
+    _frame_map(_axes_at(figure, left, bottom, view.width, view.height), view, mesh.unit)
+    _add_scale(figure, view, mesh.unit, bottom - 92)
+    _add_key(figure, layer, key, right - _KEY_WIDTH, bottom - 92)
 
     top = page[1] - _TOP
     _write(figure, _LEFT, top + 66, title or layer.label, size=17, weight="bold", color=_INK)
     _write(figure, _LEFT, top + 26, about, size=10.5)
-    _write(figure, right - 520, 128, f"{layer.label} ({layer.unit})", size=9.5, color=_INK)
     _write(figure, _LEFT, 26, footnote, size=8.5)
     return figure
+
+
+def ring(figure: Figure, mesh: Mesh, x: float, y: float) -> None:
+    """Mark a point, given in the project's coordinates, on a map of `mesh`."""
+    view = _View.of(mesh)
+    across, up = np.array([x, y]) @ view.turn - view.shift
+    figure.axes[0].plot(across, up, "o", markersize=13, color=_INK, fillstyle="none", clip_on=False)
+    figure.axes[0].set_zorder(1)
+
+
+def time_in_words(solution: Solution, index: int) -> str:
+    time = float(solution.times[index])
+    return f"{time / HOUR:.6g} h" if solution.times[-1] >= HOUR / 10 else f"{time:.6g} s"
+
+
+def _summary(layer: Layer) -> str:
+    low, high = _extremes(layer)
+    if np.isnan(layer.values).all():
+        return "every cell is dry"
+    if layer.classes:
+        return f"up to {layer.classes[int(high) - 1].split()[0]}"
+    if layer.bottom is None:
+        return f"{low:,.2f} to {high:,.2f} {layer.unit}"
+    return f"up to {high:#.3g} {layer.unit}".replace(". ", " ")
+
+
+def _add_key(figure: Figure, layer: Layer, key: ScalarMappable, x: float, y: float) -> None:
+    _write(figure, x, y, f"{layer.label} ({layer.unit})" if layer.unit else layer.label, size=9.5, color=_INK)
+    if not layer.classes:
+        bar = figure.colorbar(key, _axes_at(figure, x, y - 28, _KEY_WIDTH, 18), orientation="horizontal")
+        bar.ax.ticklabel_format(axis="x", useOffset=False)
+        _quieten(bar.ax)
+    for row, (name, colour) in enumerate(zip(layer.classes, layer.colours, strict=False), 1):
+        swatch = _axes_at(figure, x, y - 6 - row * _CLASS_ROW, 30, 20)
+        swatch.set(facecolor=colour, xticks=[], yticks=[])
+        _quieten(swatch)
+        _write(figure, x + 42, y - 2 - row * _CLASS_ROW, name, size=8)
 
 
 def _key(layer: Layer) -> ScalarMappable:
@@ -119,7 +179,9 @@ def _extremes(layer: Layer) -> tuple[float, float]:
     return (float(shown.min()), float(shown.max())) if len(shown) else (0.0, 0.0)
 
 
-def _paint(mesh: Mesh, view: _View, layer: Layer, key: ScalarMappable) -> NDArray[np.uint8]:
+def _paint(
+    mesh: Mesh, view: _View, layer: Layer, key: ScalarMappable, grid: Grid | None
+) -> NDArray[np.uint8]:
     """RGBA pixels: the layer, the shaded bed where it has no value, and clear off the mesh."""
     raster = Raster(view.pixels, mesh.cells, view.width, view.height)
     # Whole pixels are looked up as 32-bit numbers, several times quicker than channel by channel.
@@ -133,9 +195,11 @@ def _paint(mesh: Mesh, view: _View, layer: Layer, key: ScalarMappable) -> NDArra
     )
     ground = shaded.view(np.uint32).ravel()[row * levels + column]
 
-    colours = np.append(key.to_rgba(layer.values, bytes=True).view(np.uint32), np.uint32(0))
-    bare = np.append(np.isnan(layer.values), False)
-    return np.where(bare[raster.cell], ground, colours[raster.cell])[..., None].view(np.uint8)
+    values = grid.sample(layer.values, view.points).ravel() if grid else layer.values
+    shown = np.arange(len(values)).reshape(raster.cell.shape) if grid else raster.cell
+    colours = key.to_rgba(values, bytes=True).view(np.uint32).ravel()
+    painted = np.where(np.isnan(values)[shown], ground, colours[shown])
+    return np.where(raster.cell < 0, np.uint32(0), painted)[..., None].view(np.uint8)
 
 
 def _axes_at(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
@@ -161,17 +225,17 @@ def _frame_map(axes: Axes, view: _View, unit: str) -> None:
         label.set_verticalalignment("center")
 
 
-def _add_scale(figure: Figure, view: _View, unit: str) -> None:
+def _add_scale(figure: Figure, view: _View, unit: str, y: float) -> None:
     per_pixel = (view.high[0] - view.low[0]) / view.width
     longest = 360 * per_pixel
     decade = 10 ** np.floor(np.log10(longest))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= longest)
-    axes = _axes_at(figure, _LEFT, 104, length / per_pixel, 10)
+    axes = _axes_at(figure, _LEFT, y - 24, length / per_pixel, 10)
     axes.barh(0, 1, left=range(4), height=1, color=[_INK, "white"], edgecolor=_INK, lw=0.6, clip_on=False)
     axes.set(xlim=(0, 4), ylim=(-0.5, 0.5))
     axes.set_axis_off()
     caption = f"{length:,.10g} {unit}{' along the model' if view.widening else ''}"
-    _write(figure, _LEFT, 128, caption, size=9.5, color=_INK)
+    _write(figure, _LEFT, y, caption, size=9.5, color=_INK)
 
 
 def _write(
@@ -191,8 +255,3 @@ def _write(
     figure.text(
         x / across, y / up, line, size=size, parse_math=False, usetex=False, color=color, weight=weight
     )
-
-
-def _hours(solution: Solution) -> str:
-    end = float(solution.times[-1])
-    return f"until {end / HOUR:.4g} h" if end >= HOUR / 10 else f"until {end:.4g} s"

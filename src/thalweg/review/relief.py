@@ -13,19 +13,24 @@ _GENTLEST_SLOPE = 1e-3  # below this, shading would show only the rounding of a 
 def relief(mesh: Mesh) -> tuple[Floats, Floats]:
     """Each node's height, from 0 to 1, and its light, from -1 in shadow to 1 facing the sun."""
     sides = sides_of(mesh.cells)
-    cells_at_node = np.bincount(sides.start, minlength=len(mesh.nodes)).clip(1)
-
-    def at_nodes(cell_values: Floats) -> Floats:
-        means: Floats = np.bincount(sides.start, cell_values[sides.cell], len(mesh.nodes)) / cells_at_node
-        return means
-
-    bed = at_nodes(mesh.bed) if mesh.node_bed is None else mesh.node_bed
+    bed = bed_at_nodes(mesh)
     # Green's theorem gives each cell's slope away from the sun from the bed along its sides.
     across_sun = mesh.nodes @ [_SUN[1], -_SUN[0]]
     side_bed = (bed[sides.start] + bed[sides.end]) / 2 - mesh.bed[sides.cell]
     rise = np.bincount(sides.cell, side_bed * (across_sun[sides.end] - across_sun[sides.start]))
-    slope = at_nodes(rise / mesh.areas)
+    slope = _at_nodes(mesh, rise / mesh.areas)
     # Floodplains are nearly flat, so the shading is scaled to the slopes that this mesh has.
     steep = max(float(np.quantile(np.abs(slope), 0.95)), _GENTLEST_SLOPE)
     low, high = np.quantile(mesh.bed, [0.02, 0.98])
     return np.clip((bed - low) / max(high - low, 1e-3), 0, 1), np.tanh(slope / steep)
+
+
+def bed_at_nodes(mesh: Mesh) -> Floats:
+    return _at_nodes(mesh, mesh.bed) if mesh.node_bed is None else mesh.node_bed
+
+
+def _at_nodes(mesh: Mesh, cell_values: Floats) -> Floats:
+    cell, corner = np.nonzero(mesh.cells >= 0)
+    nodes, count = mesh.cells[cell, corner], len(mesh.nodes)
+    means: Floats = np.bincount(nodes, cell_values[cell], count) / np.bincount(nodes, minlength=count).clip(1)
+    return means

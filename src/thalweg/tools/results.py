@@ -1,13 +1,15 @@
 """extract_result_metrics: the request, its checks, and the reply. `readings` takes each measurement."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from thalweg.errors import ConfigError, FormatError
-from thalweg.formats.opening import holds_mesh
+from thalweg.errors import ConfigError, FormatError, UnsupportedFeatureError
+from thalweg.formats import ras
+from thalweg.formats.opening import case_beside, holds_mesh
 from thalweg.model import Case, Solution
 from thalweg.review.metrics import summary_metrics
 from thalweg.review.sections import stations_along
@@ -26,6 +28,19 @@ _FARTHEST = 1e10  # beyond any map's coordinates, even in millimetres
 
 Variable = Literal["wse", "depth", "speed", "velocity_x", "velocity_y", "froude", "shear"]
 Name = Annotated[str, Field(max_length=200)]
+
+
+def _one_complaint(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    """Left to itself, each member of the union would complain."""
+    if isinstance(value, dict):
+        return Time.model_validate(value)
+    try:
+        return handler(value)
+    except ValidationError:
+        raise ValueError('give "last", "peak", or a time such as {"value": 6, "unit": "h"}') from None
+
+
+Moment = Annotated[Literal["last", "peak"] | Time, WrapValidator(_one_complaint)]
 
 
 class Point(Request):
@@ -48,24 +63,13 @@ class Profile(Line):
 class ResultSummaryRequest(Request):
     result: str = Field(description="A .nc, a HEC-RAS plan .hdf, or SRH-2D's .h5, _SRHC<i>.dat or _TSO.dat.")
     case: str | None = Field(None, description="For SRH-2D's, if not the project beside it.")
-    time: Literal["last", "peak"] | Time = "last"
+    time: Moment = "last"
     variables: list[Variable] = Field(["wse", "depth", "speed"], max_length=20)
     points: list[Point] = Field([], max_length=100)
     profiles: list[Profile] = Field([], max_length=10)
     lines: list[Line] = Field(
         [], max_length=20, description="Discharge through each; positive from its left to its right."
     )
-
-    @field_validator("time", mode="wrap")
-    @classmethod
-    def _one_complaint(cls, value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-        """Left to itself, each member of the union would complain."""
-        if isinstance(value, dict):
-            return Time.model_validate(value)
-        try:
-            return handler(value)
-        except ValidationError:
-            raise ValueError('give "last", "peak", or a time such as {"value": 6, "unit": "h"}') from None
 
 
 class StoredTimes(Record):
@@ -93,7 +97,7 @@ def plan(request: ResultSummaryRequest, planner: Planner) -> None:
     solution = open_result(request.result, request.case, planner, planner.checking)
     with planner.checking("time"):
         if solution:
-            _index(request, solution)
+            index_of(request.time, solution)
     for index, variable in enumerate(request.variables):
         with planner.checking(f"variables[{index}]"):
             if request.time == "peak":
@@ -116,7 +120,7 @@ def plan(request: ResultSummaryRequest, planner: Planner) -> None:
 def extract(request: ResultSummaryRequest, context: Context) -> Reply:
     solution = open_result(request.result, request.case, context, strictly)
     assert solution, "a run stops at its first problem"
-    index, hours = _index(request, solution), solution.times / HOUR
+    index, hours = index_of(request.time, solution), solution.times / HOUR
     readings = Readings(solution, index, request.variables)
     points = [readings.point(each.name, each.x, each.y) for each in request.points]
     profiles = [readings.profile(each.name, each.path, each.stations) for each in request.profiles]
@@ -158,6 +162,23 @@ def open_result(result: str, project: str | None, inputs: Inputs, checking: Chec
     return None
 
 
+def open_result_and_case(
+    result: str, project: str | None, inputs: Inputs, checking: Checking
+) -> tuple[Solution | None, Case | None]:
+    """With no project named, SRH-2D's result has the one beside it, and HEC-RAS's holds its own."""
+    if (solution := open_result(result, project, inputs, checking)) is None:
+        return None, None
+    if project is not None:
+        return solution, read_case(inputs, project)
+    path = inputs.read(result)
+    if not holds_mesh(path):
+        return solution, read_case(inputs, case_beside(path))
+    if ras.is_result_file(path):
+        with suppress(FormatError, UnsupportedFeatureError):  # the result is of use without it
+            return solution, read_case(inputs, result)
+    return solution, None
+
+
 def _check_belongs(solution: Solution, case: Case) -> None:
     """A result with its own mesh needs no case, but whoever names one takes the result to be that case's."""
     theirs, ours = solution.mesh, case.mesh
@@ -174,11 +195,11 @@ def _check_coordinates(points: list[list[float]]) -> None:
         raise ConfigError(f"a coordinate must be from {-_FARTHEST:g} to {_FARTHEST:g}")
 
 
-def _index(request: ResultSummaryRequest, solution: Solution) -> int | None:
+def index_of(time: Moment, solution: Solution) -> int | None:
     """None for the peak."""
-    if isinstance(request.time, Time):
-        return stored_index(solution, request.time.seconds)
-    return None if request.time == "peak" else len(solution.times) - 1
+    if isinstance(time, Time):
+        return stored_index(solution, time.seconds)
+    return None if time == "peak" else len(solution.times) - 1
 
 
 def _warnings(request: ResultSummaryRequest, solution: Solution) -> list[str]:

@@ -1,0 +1,108 @@
+"""The cells' water laid over a terrain, which is finer than the mesh."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from thalweg.errors import ConfigError
+from thalweg.formats.terrain import Terrain
+from thalweg.model import Solution
+from thalweg.model.arrays import Floats, Mask
+from thalweg.review.grid import Grid
+from thalweg.review.hazard import excess_depths
+from thalweg.review.statistics import wet_fields
+from thalweg.units import size_of
+
+_BATCH = 250_000  # pixels sampled at once
+# How far (m) a typical cell's bed may lie outside the terrain's levels within that cell.
+_SUSPECT, _FOREIGN = 0.05, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Drape:
+    solution: Solution
+    index: int | None
+    grid: Grid
+    rise: Floats  # m, of each pixel's ground above its cell's bed; NaN where dry
+    terrain_unit: str
+    warnings: list[str]
+
+    @property
+    def wet(self) -> Mask:
+        return ~np.isnan(self.rise)
+
+    def pixel_values(self, name: str, cell_values: Floats) -> Floats:
+        """A layer in SI. Depth and hazard follow the ground; the rest are the cell's, where it is wet."""
+        if name == "depth":
+            return self.grid.paint(cell_values) - self.rise
+        if name == "hazard":
+            excesses = excess_depths(self.solution, self.index)
+            return np.where(
+                self.wet, sum((self.grid.paint(each) > self.rise for each in excesses), 1), np.nan
+            )
+        return np.where(self.wet, self.grid.paint(cell_values), np.nan)
+
+
+def drape(
+    solution: Solution, index: int | None, grid: Grid, terrain: Terrain, unit: str | None, crs: str | None
+) -> Drape:
+    """Water stands level in each wet cell, and never spreads to a cell that the engine left dry."""
+    ground = np.full((grid.height, grid.width), np.nan)
+    inside = np.flatnonzero(grid.raster.cell >= 0)
+    for start in range(0, len(inside), _BATCH):
+        pixels = inside[start : start + _BATCH]
+        ground.flat[pixels] = terrain.sample(grid.centres(pixels), crs)
+    unit, warnings = _vertical_unit(grid, ground, terrain, unit)
+
+    water = wet_fields(solution, ["wse", "depth"], index)
+    rise = ground * size_of(unit, "length") - grid.paint(water["wse"] - water["depth"])
+    depth = grid.paint(water["depth"])
+    if (bare := np.isnan(ground) & (depth > 0)).any():
+        share = 100 * bare.sum() / (depth > 0).sum()
+        warnings.append(
+            f"The terrain has no level under {share:.3g}% of the water; cells' beds stand in there."
+        )
+        rise[bare] = 0
+    rise[~_reached(grid, depth > rise)] = np.nan
+    return Drape(solution, index, grid, rise, unit, warnings)
+
+
+def _vertical_unit(grid: Grid, ground: Floats, terrain: Terrain, stated: str | None) -> tuple[str, list[str]]:
+    """Few rasters state theirs, but only the right one puts the terrain on the mesh's bed."""
+    mesh, known = grid.mesh, ~np.isnan(ground)
+    if not known.any():
+        raise ConfigError(
+            f"{terrain.path} has no ground under the mesh; are the two in one coordinate system?"
+        )
+    cells, levels = grid.raster.cell[known], ground[known]
+    low, high = np.full(mesh.cell_count, np.inf), np.full(mesh.cell_count, -np.inf)
+    np.minimum.at(low, cells, levels)
+    np.maximum.at(high, cells, levels)
+    covered = low <= high
+    bed, low, high = mesh.bed[covered], low[covered], high[covered]
+    sizes = {unit: size_of(unit, "length") for unit in ([stated] if stated else ["m", "ft"])}
+    gaps = {unit: np.median(np.abs(bed - bed.clip(low * size, high * size))) for unit, size in sizes.items()}
+    expected = stated or terrain.unit or mesh.unit
+    taken = min(gaps, key=lambda unit: gaps[unit] + _SUSPECT * (unit != expected))
+    gap = f"read in {taken}, is typically {gaps[taken] / mesh.unit_size:.2f} {mesh.unit} from the model's bed"
+    if gaps[taken] > _FOREIGN:
+        raise ConfigError(f"{terrain.path}, {gap}, so depths would be wrong; is it on another datum or unit?")
+    warnings = [f"The terrain, {gap}."] if gaps[taken] > _SUSPECT else []
+    if taken != expected:
+        warnings.append(f"The terrain was read in {taken}, not {expected}: only that fits the model's bed.")
+    return taken, warnings
+
+
+def _reached(grid: Grid, is_low: Mask) -> Mask:
+    """A cell's water belongs to the largest pool that touches it, not to a hollow behind a levee as well."""
+    from scipy.ndimage import label
+
+    pools, count = label(is_low)
+    pool = pools[is_low]
+    sizes, cells = np.bincount(pool), grid.raster.cell[is_low]
+    largest = np.zeros(grid.mesh.cell_count, sizes.dtype)
+    np.maximum.at(largest, cells, sizes[pool])
+    is_fed = np.zeros(count + 1, bool)
+    is_fed[pool[sizes[pool] == largest[cells]]] = True
+    reached: Mask = is_fed[pools]
+    return reached
