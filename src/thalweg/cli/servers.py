@@ -45,11 +45,11 @@ def mcp(
 
 @commands.command()
 def serve(port: Port = 8750, workspace: Workspace = Path()) -> None:
-    """Serve the tools over HTTP, on this machine only."""
+    """Serve the tools over HTTP, and a console for your browser, on this machine only."""
     with _serving(workspace) as gate:
         from thalweg.http import create_app
 
-        _listen(gate, create_app, port)
+        _listen(gate, create_app, port, has_console=True)
 
 
 @commands.command()
@@ -104,14 +104,20 @@ def _serving(workspace: Path) -> Iterator["Gate"]:
         yield open_gate(workspace)
 
 
-def _listen(gate: "Gate", create_app: Callable[["Gate"], "ASGIApp"], port: int, path: str = "") -> None:
+def _listen(
+    gate: "Gate",
+    create_app: Callable[["Gate"], "ASGIApp"],
+    port: int,
+    path: str = "",
+    has_console: bool = False,
+) -> None:
     from thalweg.doors.loopback import ADDRESS, listen, web_server
 
     server = web_server(create_app(gate))
     with listen(port) as listener, gate.jobs.runners.kept_warm():
-        say(
-            f"Serving {gate.workspace.root} at http://{ADDRESS}:{listener.getsockname()[1]}{path}",
-            stderr=True,
-        )
+        address = f"http://{ADDRESS}:{listener.getsockname()[1]}{path}"
+        say(f"Serving {gate.workspace.root} at {address}", stderr=True)
+        if has_console:
+            say(f"The console is at {address}/ (sign in with `thalweg token --approver`).", stderr=True)
         say("`thalweg token` prints the bearer token. Ctrl-C stops the server; jobs go on.", stderr=True)
         server.run([listener])

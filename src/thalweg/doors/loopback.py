@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import uvicorn
 from starlette.datastructures import Headers
@@ -41,10 +41,15 @@ def refuse(
 
 
 class Guard:
-    """Checks Host, Origin, credential and size before any route, and puts the role in `request.state`."""
+    """Checks Host, Origin, credential and size before any route, and puts the role in `request.state`.
 
-    def __init__(self, app: ASGIApp, workspace: Workspace, secrets: Mapping[Role, str]) -> None:
-        self._app, self._workspace, self._secrets = app, workspace, secrets
+    `secrets` gives the role of each. The `public` paths may be got without one.
+    """
+
+    def __init__(
+        self, app: ASGIApp, workspace: Workspace, secrets: Mapping[str, Role], public: Collection[str] = ()
+    ) -> None:
+        self._app, self._workspace, self._secrets, self._public = app, workspace, secrets, public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -67,6 +72,8 @@ class Guard:
         # A page on another port of this machine is as foreign as any other.
         if request.headers.get("origin", f"http://{host}").lower() != f"http://{host}".lower():
             return refuse(self._workspace, DeniedError("pages from another Origin may not call"), 403)
+        if request.method == "GET" and request.scope["path"] in self._public:
+            return b""
         if not (role := self._role(request.headers)):
             hint = "send the header `Authorization: Bearer TOKEN`; `thalweg token` prints the token"
             return refuse(self._workspace, DeniedError(hint), 401, {"WWW-Authenticate": "Bearer"})
@@ -81,12 +88,13 @@ class Guard:
 
     def _role(self, headers: Headers) -> Role | None:
         scheme, _, presented = headers.get("authorization", "").partition(" ")
-        held = (role for role, secret in self._secrets.items() if matches(presented.strip(), secret))
+        held = (role for secret, role in self._secrets.items() if matches(presented.strip(), secret))
         return next(held, None) if scheme.lower() == "bearer" else None
 
 
-def secrets_of(*roles: Role) -> dict[Role, str]:
-    return {role: credential(role) for role in roles}
+def secrets_of(*roles: Role) -> dict[str, Role]:
+    """A secret that two roles share has the first."""
+    return {credential(role): role for role in reversed(roles)}
 
 
 def listen(port: int) -> socket.socket:

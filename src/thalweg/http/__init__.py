@@ -1,4 +1,4 @@
-"""The catalogue as an HTTP API."""
+"""The catalogue as an HTTP API, and a console for the person who oversees it."""
 
 from thalweg.http.app import create_app
 

@@ -1,6 +1,7 @@
 """The application: its routers, behind one guard, with every error an Outcome."""
 
 from importlib.metadata import version
+from secrets import token_hex
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -10,13 +11,13 @@ from starlette.exceptions import HTTPException
 from thalweg.doors.loopback import Guard, refuse, secrets_of
 from thalweg.doors.threads import AsyncGate
 from thalweg.errors import ConfigError, ThalwegError, listing
-from thalweg.http import approvals, artifacts, jobs, tools
+from thalweg.http import approvals, artifacts, console, jobs, pages, tools
 from thalweg.http.common import status_of
 from thalweg.outcome import Outcome
 from thalweg.runtime.effects import Caller
 from thalweg.runtime.gate import Gate
 
-CALLER = Caller(name="http")
+CALLER, PERSON = Caller(name="http"), Caller(name="approver", is_person=True)
 
 
 def create_app(gate: Gate) -> FastAPI:
@@ -29,12 +30,18 @@ def create_app(gate: Gate) -> FastAPI:
         dependencies=[Depends(_refuse_unknown_options)],
         responses={code: {"model": Outcome, "description": "It says why."} for code in ("4XX", "5XX")},
     )
-    app.state.door = AsyncGate(gate, CALLER)
+    app.state.door, app.state.persons_door = AsyncGate(gate, CALLER), AsyncGate(gate, PERSON)
     for router in (tools.router_for(gate.catalogue), jobs.router, approvals.router, artifacts.router):
         app.include_router(router)
+    for router in (console.router, pages.router):
+        app.include_router(router, include_in_schema=False)
     for kind in (HTTPException, RequestValidationError, ThalwegError, OSError, Exception):
         app.add_exception_handler(kind, _as_outcome)
-    app.add_middleware(Guard, workspace=gate.workspace, secrets=secrets_of("agent", "approver"))
+    secrets = secrets_of("agent", "approver")
+    # A browser keeps one of these in place of a credential, so what it stores dies with this server.
+    app.state.session_keys = {role: f"thalweg-{role}-{token_hex(24)}" for role in secrets.values()}
+    secrets |= {key: role for role, key in app.state.session_keys.items()}
+    app.add_middleware(Guard, workspace=gate.workspace, secrets=secrets, public=pages.PATHS)
     derive = app.openapi
 
     def openapi() -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from thalweg.http.common import Door, reply
 from thalweg.outcome import Outcome, Status
@@ -32,7 +32,10 @@ async def job(door: Door, job_id: str, log_lines: int = 0) -> Response:
 
 
 @router.post("/{job_id}/cancel", response_model=Outcome)
-async def cancel(door: Door, job_id: str) -> Response:
+async def cancel(request: Request, door: Door, job_id: str) -> Response:
+    """A job that a person started needs the approver credential."""
+    if request.state.role == "approver":
+        door = request.app.state.persons_door
     return reply(await door.call("cancel_job", {"job_id": job_id}))
 
 
