@@ -45,7 +45,7 @@ def test_json_names_each_output_and_gives_each_metric_its_unit(deck, here):
     # 1,200 m3 over two steps of 400 m2, one a metre above the other.
     assert outcome["metrics"]["max_depth"] == {"value": pytest.approx(2, abs=0.01), "unit": "m"}
     files = {artifact["kind"]: here / artifact["path"] for artifact in outcome["artifacts"]}
-    assert files.keys() == {"result", "xmdfc", "map", "log", "manifest"}
+    assert files.keys() == {"result", "xmdfc", "map", "report", "log", "manifest"}
     assert {path.parent for path in files.values()} == {here / "runs" / outcome["job_id"]}
     for artifact in outcome["artifacts"]:
         assert artifact["path"].startswith("runs/")
@@ -69,6 +69,7 @@ def test_the_summary_shows_a_name_as_it_is_written_on_any_console(deck, here):
         "depth.png",
     ):
         assert label in done.stdout
+    assert done.stdout.endswith("report.html\n")
     assert len(list(here.glob("runs/*/result.nc"))) == 1
 
 
@@ -140,6 +141,7 @@ def test_the_demo_writes_a_project_and_floods_its_valley(here):
         "case": "demo/project/Meander.srhhydro",
         "result": "demo/result.nc",
         "map": "demo/depth.png",
+        "report": "demo/report.html",
         "manifest": f"runs/{outcome['job_id']}/run_manifest.json",
         "log": f"runs/{outcome['job_id']}/log.txt",
     }

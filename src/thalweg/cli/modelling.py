@@ -37,7 +37,7 @@ def run(
     workspace: Workspace = Path(),
     as_json: AsJson = False,
 ) -> None:
-    """Solve a project and map its peak depth."""
+    """Solve a project, map its peak depth and write its report."""
 
     def act(terminal: "Terminal") -> "Outcome":
         depth = None if drying_depth is None else length_of(drying_depth)
@@ -71,7 +71,7 @@ def request_of(**options: Any) -> dict[str, Any]:
 
 
 def _simulate(terminal: "Terminal", **options: Any) -> "Outcome":
-    return terminal.call("run_single_simulation", request_of(map=True, **options))
+    return terminal.call("run_single_simulation", request_of(map=True, report=True, **options))
 
 
 def _flood_the_demo(terminal: "Terminal", out: Path | None, threads: int | None) -> "Outcome":

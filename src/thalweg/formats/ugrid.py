@@ -288,6 +288,23 @@ def write_cell_fields(
             _describe(stored, long_name=long_name, units=units.unit(dimension), mesh="mesh", location="face")
 
 
+def read_cell_fields(path: Path) -> tuple[Mesh, UnitSystem, dict[str, Floats]]:
+    """What `write_cell_fields` saved, with the values left in the project's units."""
+    try:
+        with h5py.File(path, "r") as file:
+            hdf5.vet(file, path)
+            units = UnitSystem(_text(file, "unit_system"))
+            mesh = _read_mesh(file, units)
+            on_cells = (name for name, item in file.items() if "location" in item.attrs)
+            return (
+                mesh,
+                units,
+                {name: file[name][:] for name in on_cells if file[name].shape == mesh.bed.shape},
+            )
+    except hdf5.DAMAGE as error:
+        raise FormatError(f"this is not a file of Thalweg's, or it is damaged ({error})", path) from error
+
+
 def read_solution(path: Path | str) -> Solution:
     """Open a result file. Frames and peaks are read when they are asked for."""
     path = Path(path).absolute()

@@ -11,7 +11,7 @@ from thalweg.review.layers import Layer
 from thalweg.review.maps import layer_figure, save_map
 
 # Warm where the members disagree, and the blue of water where nearly all of them flood.
-_CHANCE = ("#fbd66b", "#f59a4e", "#d95f6e", "#96509b", "#4a55a8", "#27649f")
+CHANCE = ("#fbd66b", "#f59a4e", "#d95f6e", "#96509b", "#4a55a8", "#27649f")
 
 
 class Flooding(Protocol):
@@ -34,6 +34,6 @@ class Flooding(Protocol):
 def draw_flood_map(ensemble: Flooding, path: Path | str) -> Path:
     """Save a PNG over the shaded bed, which shows where no member floods. No existing file is replaced."""
     share = np.where(ensemble.flooded > 0, 100 * ensemble.flooded / ensemble.finished, np.nan)
-    case, layer = ensemble.case, Layer(ensemble.measure, "%", share, _CHANCE, top=100)
+    case, layer = ensemble.case, Layer(ensemble.measure, "%", share, CHANCE, top=100)
     figure = layer_figure(case.mesh, layer, case.name, ensemble.description, f"Computed by {ensemble.engine}")
     return save_map(figure, path)

@@ -26,6 +26,7 @@ from thalweg.tools.edits import Edit, Edits, ExitLevelEdit, InflowEdit, ManningE
 from thalweg.tools.engines import EngineName
 from thalweg.tools.inputs import Checking, read_case, strictly
 from thalweg.tools.projects import MAX_LISTED, publish_project
+from thalweg.tools.report import REPORT_FILE, event_files
 from thalweg.tools.trials import job_evaluator, plan_trials
 from thalweg.tools.values import Length
 from thalweg.units import Quantity
@@ -39,7 +40,12 @@ _KEYS: dict[Kind, tuple[str, ...]] = {
     "inflow_factor": ("boundary",),
     "exit_level": ("boundary", "unit"),
 }
-_FILES = {"findings": "calibration.json", "history": "history.csv", "plot": "calibration.png"}
+_FILES = {
+    "findings": "calibration.json",
+    "history": "history.csv",
+    "plot": "calibration.png",
+    "report": REPORT_FILE,
+}
 
 
 class FreeParameter(Request):
@@ -117,11 +123,11 @@ def plan(request: CalibrationRequest, planner: Planner) -> None:
         with planner.checking("out"):
             out = planner.workspace.locate(request.out)
             planner.judge.check_write(out, size=None)
-    names = [*_FILES.values(), *(result for _, result in _event_files(problem))]
+    names = [*_FILES.values(), *(result for _, result in event_files(len(problem.events)))]
     with planner.checking("case"):
         # Drafted with changed values, so that a project that can't hold them is refused before any run.
         cases = problem.cases(np.zeros_like(problem.start))
-        for (project, _), case in zip(_event_files(problem), cases, strict=True):
+        for (project, _), case in zip(event_files(len(problem.events)), cases, strict=True):
             files = saving.copied_files(case, partial(planner.read, optional=True))
             planner.spend(disk_bytes=sum(file.stat().st_size for file in files))
             names += [f"{project}/{name}" for name in saving.project_names(case, out / project)]
@@ -133,6 +139,7 @@ def plan(request: CalibrationRequest, planner: Planner) -> None:
 
 def run(request: CalibrationRequest, context: Context) -> Reply:
     from thalweg.formats import ugrid
+    from thalweg.report import calibration_report, write_report
     from thalweg.studies.calibration import outputs
 
     problem = _prepare(request, context, strictly)
@@ -140,7 +147,7 @@ def run(request: CalibrationRequest, context: Context) -> Reply:
     evaluate = job_evaluator(
         request.engine, problem.bases, context, problem.likely_simulations, final_only=True
     )
-    projects, results = zip(*_event_files(problem), strict=True)
+    projects, results = zip(*event_files(len(problem.events)), strict=True)
 
     def draft(name: str) -> Path:
         path = context.output(name)
@@ -154,6 +161,9 @@ def run(request: CalibrationRequest, context: Context) -> Reply:
     outputs.write_findings(calibration, draft(_FILES["findings"]))
     outputs.write_history(calibration, draft(_FILES["history"]))
     outputs.draw_calibration(calibration, draft(_FILES["plot"]))
+    solutions = [ugrid.read_solution(context.output(name)) for name in results]
+    report = calibration_report(context.output(_FILES["findings"]), solutions, calibration.cases)
+    write_report(report, draft(REPORT_FILE))
     context.report(1.0, "calibrated")  # the last chance to stop, so that a cancelled job publishes nothing
     files = [
         ("case", _save_project(case, name, request.out, context))
@@ -217,13 +227,6 @@ def _with_uncertainty(observation: Observation, default: Length | None) -> Obser
     if default and observation.uncertainty is None and OBSERVED[observation.variable] == "length":
         return replace(observation, uncertainty=default.metres)
     return observation
-
-
-def _event_files(problem: Problem) -> list[tuple[str, str]]:
-    """The names of each event's project folder and result, numbered if there are several."""
-    count = len(problem.events)
-    numbers = [f"-{number}" for number in range(1, count + 1)] if count > 1 else [""]
-    return [(f"project{number}", f"result{number}.nc") for number in numbers]
 
 
 def _save_project(case: Case, name: str, out: str | None, context: Context) -> Path:

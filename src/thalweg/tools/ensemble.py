@@ -21,6 +21,7 @@ from thalweg.studies.sampling import MAX_PARAMETERS, Axis, Design, Varied, desig
 from thalweg.tools.edits import ExitLevelEdit, InflowEdit, ManningEdit
 from thalweg.tools.engines import EngineName
 from thalweg.tools.inputs import Checking, read_case, strictly
+from thalweg.tools.report import REPORT_FILE
 from thalweg.tools.trials import job_evaluator, plan_trials
 from thalweg.tools.values import Length
 from thalweg.units import Quantity, size_of
@@ -103,7 +104,7 @@ def plan(request: EnsembleRequest, planner: Planner) -> None:
         planner.spend(disk_bytes=BYTES_A_VALUE * len(trials) * study.case.mesh.cell_count)
     if request.out is not None:
         with planner.checking("out"):
-            for name in (*FILE_NAMES.values(), _MAP):
+            for name in (*FILE_NAMES.values(), _MAP, REPORT_FILE):
                 planner.write(planner.workspace.locate(request.out) / name)
 
 
@@ -115,11 +116,14 @@ def run(request: EnsembleRequest, context: Context) -> Reply:
     context.folder.mkdir(parents=True, exist_ok=True)
     ensemble = solve_members(*study, evaluate, scratch=context.folder)
     context.report(None, "drawing the map")
+    from thalweg.report import ensemble_report, write_report
     from thalweg.review.flood_maps import draw_flood_map
 
     # By way of drafts, so that a resumed job isn't stopped by the files of an attempt that was cut short.
     with tempfile.TemporaryDirectory(dir=context.folder) as drafts:
         files = write_ensemble(ensemble, drafts) | {"map": draw_flood_map(ensemble, Path(drafts, _MAP))}
+        report = ensemble_report(files["findings"], files["statistics"], files["members"], study.case)
+        files["report"] = write_report(report, Path(drafts, REPORT_FILE))
         context.report(1.0, "solved")  # the last chance to stop, so that a cancelled job publishes nothing
         for kind, draft in files.items():
             if request.out is None:

@@ -16,6 +16,7 @@ from thalweg.runtime.requests import JobRequest
 from thalweg.tools.edits import Change, Edited, Edits, apply_edits
 from thalweg.tools.engines import EngineName, plan_engine, solve
 from thalweg.tools.inputs import Checking, read_case, read_solution, strictly
+from thalweg.tools.report import REPORT_FILE
 from thalweg.tools.values import Length
 from thalweg.units import Quantity
 
@@ -29,6 +30,7 @@ class RunModelRequest(JobRequest):
     drying_depth: Length | None = None
     out: str | None = Field(None, description="A folder for the outputs, if not the job's own.")
     map: bool = Field(False, description="Also draw peak depth.")
+    report: bool = False
     xmdfc: bool = Field(False, description="Also write the result for SMS.")
 
 
@@ -68,6 +70,16 @@ def run(request: RunModelRequest, context: Context) -> Reply:
 
         draw_depth_map(solution, files["map"])
     result, metrics = _result(case, solution, changes), summary_metrics(solution)
+    if request.report:
+        context.report(None, "writing the report")
+        from thalweg.report import run_report, write_report
+
+        edits = [f"{each.target}: from {each.before} to {each.after}" for each in changes]
+        edits += (
+            [f"the start: the last state of {Path(request.start_from).name}"] if request.start_from else []
+        )
+        files["report"].unlink(missing_ok=True)  # left by an attempt that was cut short
+        write_report(run_report(solution, case, edits, result.warnings), files["report"])
     context.report(1.0, "solved")  # the last chance to stop, so that a cancelled job publishes nothing
     if request.out is not None:
         files = {kind: context.publish(path, Path(request.out, path.name)) for kind, path in files.items()}
@@ -98,6 +110,8 @@ def _output_names(request: RunModelRequest, case: Case | None) -> dict[str, str]
         names["xmdfc"] = f"{stem}_XMDFC.h5"
     if request.map:
         names["map"] = "depth.png"
+    if request.report:
+        names["report"] = REPORT_FILE
     return names
 
 

@@ -70,10 +70,13 @@ class Comparison:
     existing: Solution
     proposed: Solution
     when: When
+    existing_level: Floats  # NaN where dry
+    proposed_level: Floats
     change: Floats  # of level; NaN unless both are wet
     newly_wet: Mask
     newly_dry: Mask
     differences: Differences
+    cases: tuple[Case | None, Case | None]
 
     @property
     def mesh(self) -> Mesh:
@@ -140,7 +143,10 @@ def compare(
         area_not_compared=quantity(unseen, "area"),
         warnings=(*levels.warnings, *_warnings(existing, proposed, old, unseen)),
     )
-    return Comparison(existing, proposed, levels.when, change, newly_wet, newly_dry, differences)
+    before, after = np.where(old.wet, old.level, np.nan), np.where(wet, level, np.nan)
+    return Comparison(
+        existing, proposed, levels.when, before, after, change, newly_wet, newly_dry, differences
+    )
 
 
 def _wet_areas(mesh: Mesh, level: Floats, wet: Mask) -> Floats:
@@ -181,15 +187,15 @@ def _warnings(existing: Solution, proposed: Solution, old: Surface, unseen: floa
     mesh, quantity = proposed.mesh, proposed.units.quantity
     if not old.aligned[old.host >= 0].all():
         yield (
-            "The meshes differ, so existing levels were interpolated. A new mesh also changes the answer itself: "
+            "The meshes differ, so existing levels were interpolated. A new mesh changes the answer too: "
             "to show no rise, run both conditions on one mesh."
         )
         if existing.mesh.unit != mesh.unit:
-            yield "Coordinates in feet were taken as international feet, from the same origin as those in metres."
+            yield "Coordinates in feet were taken as international feet, from the origin of those in metres."
     if unseen:
         yield f"{brief(quantity(unseen, 'area'))} of water lies off the other mesh, and was not compared."
     step = float(np.nanmedian(mesh.bed - old.ground))
     if abs(step) > _OTHER_DATUM and bool(mesh.subgrid) == bool(existing.mesh.subgrid):
-        yield f"The beds typically differ by {brief(quantity(step, 'length'))}; check that they share a datum."
+        yield f"The beds typically differ by {brief(quantity(step, 'length'))}; check their datums."
     for role, solution in (("existing", existing), ("proposed", proposed)):
         yield from (f"The {role} run: {each}" for each in (solution.run.warnings if solution.run else ()))

@@ -1,0 +1,187 @@
+"""The report of a calibration."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from thalweg.model import Case, Solution
+from thalweg.report import run
+from thalweg.report.findings import read_findings
+from thalweg.report.inputs import case_marks, inputs_section
+from thalweg.report.map_data import Mark
+from thalweg.report.page import Cell, Chart, Headline, Report, Section, Series, Table, provenance
+from thalweg.studies.calibration.findings import Estimate, Residual
+from thalweg.studies.calibration.runs import Run
+from thalweg.units import HOUR, Quantity
+
+_READS_VERSION = 1
+_MOST_HEADLINED = 3
+_WORDS = {"wse": "Level", "depth": "Depth", "speed": "Speed"}
+
+
+class SavedCalibration(BaseModel):
+    parameters: list[Estimate]
+    residuals: list[Residual] = Field(min_length=1)
+    rmse: Quantity
+    converged: bool
+    warnings: list[str]
+    history: list[Run]
+
+    @classmethod
+    def read(cls, path: Path) -> "SavedCalibration":
+        return read_findings(path, cls, _READS_VERSION)
+
+    @property
+    def events(self) -> list[str]:
+        return list(dict.fromkeys(each.event for each in self.residuals))
+
+
+def calibration_report(findings: Path, solutions: Sequence[Solution], cases: Sequence[Case] = ()) -> Report:
+    """From calibration.json and each event's calibrated result, with their cases if those are at hand."""
+    found, solutions = SavedCalibration.read(findings), [run.remembering(each) for each in solutions]
+    events = list(zip_longest(found.events, solutions, cases))
+    name, solution, case = events[0]
+    checks = [
+        run.checks_section(
+            "Checks" if len(events) == 1 else f"Checks of {event}", run.all_checks(result, project), project
+        )
+        for event, result, project in events
+    ]
+    profile, path = run.profile_of(solution)
+    marks = [*_marks(found.residuals, name, solution), *(case_marks(case) if case else ()), *path]
+    state = "Calibrated in" if found.converged else "Not converged after"
+    shown = f" · the map, profile and inputs are of {name}" if len(events) > 1 else ""
+    return Report(
+        kind="Calibration report",
+        title=solution.name or "Calibration",
+        summary=f"{state} {len(found.history):,} simulations · {len(found.residuals):,} observations · "
+        f"computed by {solution.engine}{shown}",
+        headlines=[
+            Headline.of("RMSE", found.rmse),
+            *map(_headline, found.parameters[:_MOST_HEADLINED]),
+            Headline("Converged", *(("yes", "", "pass") if found.converged else ("no", "", "fail"))),
+            run.verdict([each for section in checks for each in section.checks]),
+        ],
+        warnings=list(dict.fromkeys([*found.warnings, *run.warnings_of(solution, case)])),
+        map=run.flood_map(solution, marks),
+        sections=[
+            Section(
+                "Parameters", "A value is a finding only if it is determined.", tables=[_estimates(found)]
+            ),
+            Section(
+                "Fit",
+                "A residual is the simulated value less the observed one.",
+                [*_fit_charts(found), *_gauges(found.residuals), *profile],
+                [_residuals(found.residuals)],
+            ),
+            *checks,
+            *([inputs_section(case)] if case else ()),
+            provenance(
+                run.engine_facts(solution),
+                [findings, *(f for each in events for f in run.sources_of(*each[1:]))],
+            ),
+        ],
+    )
+
+
+def _headline(estimate: Estimate) -> Headline:
+    if not estimate.identifiable:
+        return Headline(estimate.name, "not determined", tone="warn")
+    value = Headline.of(estimate.name, Quantity(estimate.value, estimate.unit))
+    return value._replace(unit=f"{value.unit} on its bound", tone="warn") if estimate.on_bound else value
+
+
+def _marks(residuals: Sequence[Residual], event: str, solution: Solution) -> list[Mark]:
+    """Each place with its worst residual."""
+    worst = {(each.x, each.y): each for each in sorted(residuals, key=_misfit) if each.event == event}
+    return [
+        Mark(
+            f"{each.name}: " + ("dry" if each.simulated is None else f"{each.residual:+.2f} {each.unit}"),
+            np.array([place]) * solution.mesh.unit_size,
+        )
+        for place, each in sorted(worst.items(), key=lambda item: -_misfit(item[1]))
+    ]
+
+
+def _misfit(residual: Residual) -> float:
+    return abs(residual.residual) / (residual.uncertainty or 1)
+
+
+def _estimates(found: SavedCalibration) -> Table:
+    rows = [
+        [
+            each.name,
+            each.shown(each.value),
+            " to ".join(map(each.shown, each.interval)),
+            " to ".join(map(each.shown, each.bounds)),
+            each.shown(each.start),
+            "not determined" if not each.identifiable else "on its bound" if each.on_bound else "determined",
+        ]
+        for each in found.parameters
+    ]
+    return Table(
+        "Fitted values", ("Parameter", "Value", "95% interval", "Bounds", "Start", "State"), rows, True
+    )
+
+
+def _residuals(residuals: Sequence[Residual]) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            each.name + (" (dry in the model)" if each.simulated is None else ""),
+            each.event,
+            f"{_WORDS.get(each.variable, each.variable)} ({each.unit})",
+            each.when if isinstance(each.when, str) else f"{each.when / HOUR:.4g} h",
+            *(
+                "none" if value is None else f"{value:,.3f}"
+                for value in (each.observed, each.simulated, each.residual, each.uncertainty)
+            ),
+        ]
+        for each in sorted(residuals, key=_misfit, reverse=True)
+    ]
+    columns = ("Name", "Event", "Variable", "When", "Observed", "Simulated", "Residual", "Uncertainty")
+    return Table("Observations, the worst first", columns, rows, wide=True)
+
+
+def _fit_charts(found: SavedCalibration) -> Iterator[Chart]:
+    for variable, unit in dict.fromkeys((each.variable, each.unit) for each in found.residuals):
+        alike = sorted(
+            (each for each in found.residuals if each.variable == variable), key=lambda r: r.observed
+        )
+        observed, words = [each.observed for each in alike], _WORDS.get(variable, variable).lower()
+        margins = np.array([each.uncertainty for each in alike])
+        band = np.concatenate([margins, [np.nan], -margins])
+        series = [
+            Series("Residual", observed, [each.residual for each in alike], "dots"),
+            Series("Uncertainty", [*observed, observed[0], *observed], band, "dashed"),
+        ]
+        yield Chart(f"Residuals of {words}", f"Observed {words} ({unit})", f"Residual ({unit})", series)
+    numbers = range(1, len(found.history) + 1)
+    searches = [
+        Series(
+            event,
+            numbers,
+            np.array([r.misfit if r.event == event else None for r in found.history], float),
+            "dots",
+        )
+        for event in found.events
+    ]
+    yield Chart("The search", "Simulation", "RMS residual / uncertainty", searches)
+
+
+def _gauges(residuals: Sequence[Residual]) -> Iterator[Chart]:
+    gauges: dict[object, list[Residual]] = {}
+    for each in residuals:
+        if not isinstance(each.when, str):
+            gauges.setdefault((each.event, each.x, each.y, each.variable), []).append(each)
+    for readings in (each for each in gauges.values() if len(each) > 1):
+        readings.sort(key=lambda each: float(each.when))
+        hours, first = [float(each.when) / HOUR for each in readings], readings[0]
+        series = [
+            Series("Simulated", hours, np.array([each.simulated for each in readings], float)),
+            Series("Observed", hours, [each.observed for each in readings], "dots"),
+        ]
+        what = f"{_WORDS.get(first.variable, first.variable)} ({first.unit})"
+        yield Chart(f"{first.name}, {first.event}", "Time (h)", what, series)

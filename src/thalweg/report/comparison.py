@@ -1,0 +1,136 @@
+"""The report of a comparison."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from thalweg.model import Solution
+from thalweg.report import run
+from thalweg.report.flow_path import flow_path
+from thalweg.report.inputs import inputs_section, label
+from thalweg.report.map_data import MapData, MapLayer, Mark
+from thalweg.report.page import Cell, Chart, Headline, Report, Section, Series, Table, provenance, unit_text
+from thalweg.review.comparison import Comparison, Differences
+from thalweg.review.layers import LAYERS
+from thalweg.review.places import Location
+from thalweg.units import Quantity
+
+_CHANGE = ("#14265e", "#1f68af", "#8cc4e0", "#f4f6f7", "#f3ae7d", "#cf3f47", "#6e1530")
+_EXTENT = {"Still wet": "#b9dfe9", "Newly wet": "#cf3f47", "Newly dry": "#1d7a55"}
+_VERDICTS = {"no_rise": ("No rise", "pass"), "rise": ("Rise", "fail"), "inconclusive": ("Unclear", "warn")}
+
+
+def comparison_report(comparison: Comparison) -> Report:
+    found, mesh = comparison.differences, comparison.mesh
+    solutions = map(run.remembering, (comparison.existing, comparison.proposed))
+    runs = list(zip(("existing", "proposed"), solutions, comparison.cases, strict=True))
+    checks = [
+        run.checks_section(f"Checks of the {role}", run.all_checks(solution, case), case)
+        for role, solution, case in runs
+    ]
+    marks = [
+        Mark(
+            f"{words}: {place.value.value:.3g} {place.value.unit}",
+            mesh.unit_size * np.array([[place.x, place.y]]),
+        )
+        for words, place in _places(found).items()
+    ]
+    charts, path = _profiles(comparison)
+    drawn, (verdict, tone) = MapData(mesh, comparison.units), _VERDICTS[found.verdict]
+    facts = [
+        (f"{role.capitalize()}: {name.lower()}", value)
+        for role, each, _ in runs
+        for name, value in run.engine_facts(each)
+    ]
+    rise = found.largest_rise.value if found.largest_rise else Quantity(0, found.tolerance.unit)
+    return Report(
+        kind="Comparison report",
+        title=" to ".join(dict.fromkeys(each.name or role for role, each, _ in runs)),
+        summary=f"Proposed ({_origin(comparison.proposed)}) less existing ({_origin(comparison.existing)}), "
+        f"{found.basis}",
+        headlines=[
+            Headline(f"Against {found.tolerance.value:.3g} {found.tolerance.unit}", verdict, tone=tone),
+            Headline.of("Largest rise", rise),
+            Headline.of("Newly wet", found.newly_wet_area),
+            Headline.of("Newly dry", found.newly_dry_area),
+            run.verdict([each for section in checks for each in section.checks]),
+        ],
+        warnings=found.warnings,
+        map=drawn.with_layers(list(_layers(comparison, drawn)), marks=[*marks, *path]),
+        sections=[
+            Section("Differences", found.summary, charts, _tables(found)),
+            *checks,
+            *(inputs_section(case, title=f"Inputs of the {role}") for role, _, case in runs if case),
+            provenance(facts, [file for each in runs for file in run.sources_of(*each[1:])]),
+        ],
+    )
+
+
+def _origin(solution: Solution) -> str:
+    return f"{solution.path.name}, by {solution.engine}" if solution.path else solution.engine
+
+
+def _places(found: Differences) -> dict[str, Location]:
+    places = {
+        "Largest rise": found.largest_rise,
+        "Largest fall": found.largest_fall,
+        "Deepest new water": found.deepest_new_water,
+    }
+    return {words: place for words, place in places.items() if place}
+
+
+def _layers(comparison: Comparison, drawn: MapData) -> Iterator[MapLayer]:
+    units, found = comparison.units, comparison.differences
+    change = comparison.change[drawn.shown] / units.size("length")
+    # A few cells at the water's edge would otherwise wash out the colours of all the rest.
+    known = np.abs(change[~np.isnan(change)])
+    reach = max(float(np.quantile(known, 0.99)) if len(known) else 0, 2 * found.tolerance.value, 1e-3)
+    yield MapLayer("Change in level", units.unit("length"), _CHANGE, [change], (-reach, reach))
+    kinds = [comparison.newly_wet, comparison.newly_dry, ~np.isnan(comparison.change)]
+    extent = np.select(kinds, [2, 3, 1], np.nan)[drawn.shown]
+    yield MapLayer("Extent", "", list(_EXTENT.values()), [extent], classes=list(_EXTENT))
+    levels = np.array([comparison.proposed_level, comparison.existing_level])[:, drawn.shown] / units.size(
+        "length"
+    )
+    scale = None if np.isnan(levels).all() else (float(np.nanmin(levels)), float(np.nanmax(levels)))
+    for words, level in zip(("Proposed level", "Existing level"), levels, strict=True):
+        yield MapLayer(words, units.unit("length"), LAYERS["wse"].colours, [level], scale, is_level=True)
+
+
+def _profiles(comparison: Comparison) -> tuple[list[Chart], list[Mark]]:
+    cells, distances = flow_path(comparison.proposed)
+    if len(cells) < 2:
+        return [], []
+    mesh, units = comparison.mesh, comparison.units
+    size = units.size("length")
+    along, across = distances / size, label("Distance downstream", "length", units)
+    levels = [
+        Series("Proposed", along, comparison.proposed_level[cells] / size, "water"),
+        Series("Existing", along, comparison.existing_level[cells] / size, "dashed"),
+        Series("Proposed bed", along, mesh.bed[cells] / size, "ground"),
+    ]
+    changes = [
+        Series("Change", along, comparison.change[cells] / size),
+        Series("Tolerance", along[[0, -1]], [comparison.differences.tolerance.value] * 2, "dashed"),
+    ]
+    charts = [
+        Chart("Profile along the strongest flow", across, label("Level", "length", units), levels, wide=True),
+        Chart("Change along it", across, label("Change in level", "length", units), changes, wide=True),
+    ]
+    return charts, [Mark("Profile", mesh.centroids[cells], is_faint=True)]
+
+
+def _tables(found: Differences) -> list[Table]:
+    amounts: list[list[Cell]] = [
+        [name.replace("_", " ").capitalize(), float(f"{value.value:.4g}"), unit_text(value.unit)]
+        for name, value in vars(found).items()
+        if isinstance(value, Quantity)
+    ]
+    places: list[list[Cell]] = [
+        [words, float(f"{each.value.value:.4g}"), str(each.cell), each.x, each.y]
+        for words, each in _places(found).items()
+    ]
+    return [
+        Table("Amounts", ("", "Value", "Unit"), amounts),
+        Table("Places", ("", f"Value ({found.tolerance.unit})", "Cell", "x", "y"), places),
+    ]

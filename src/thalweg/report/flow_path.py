@@ -1,0 +1,38 @@
+"""The line along which most of the water flows, for a profile that nobody has to draw."""
+
+import numpy as np
+
+from thalweg.model import Solution
+from thalweg.model.arrays import Floats, Indices
+
+_STRONG = 0.2  # of the greatest flow per width; the line's ends have at least this much
+
+
+def flow_path(solution: Solution) -> tuple[Indices, Floats]:
+    """Neighbouring wet cells from the highest strong flow to the lowest, and the distance to each."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components, dijkstra
+
+    mesh, peaks = solution.mesh, solution.peaks
+    flow = peaks.depth * peaks.speed
+    if not (flow > 0).any():
+        return np.zeros(0, int), np.zeros(0)
+    flow = flow / np.quantile(flow[flow > 0], 0.99)
+    first, second = mesh.faces.cells.T
+    is_open = (second >= 0) & (flow[first] > 0) & (flow[second] > 0)
+    first, second = first[is_open], second[is_open]
+    lengths = np.hypot(*(mesh.centroids[first] - mesh.centroids[second]).T)
+    # Squared, so that the line follows a bend and is not tempted across the floodplain.
+    costs = lengths / (np.minimum(flow[first], flow[second]) + 1e-3) ** 2
+    graph = coo_array((costs, (first, second)), shape=(mesh.cell_count,) * 2).tocsr()
+    bodies = connected_components(graph, directed=False)[1]
+    strong = np.flatnonzero((bodies == np.bincount(bodies, flow).argmax()) & (flow >= _STRONG))
+    if not len(strong):
+        return strong, np.zeros(0)
+    top, bottom = strong[peaks.wse[strong].argmax()], strong[peaks.wse[strong].argmin()]
+    towards_bottom = dijkstra(graph, directed=False, indices=bottom, return_predecessors=True)[1]
+    cells = [top]
+    while cells[-1] != bottom:
+        cells.append(towards_bottom[cells[-1]])
+    steps = np.hypot(*np.diff(mesh.centroids[cells], axis=0).T)
+    return np.array(cells), np.append(0, np.cumsum(steps))

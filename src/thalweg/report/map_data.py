@@ -1,0 +1,140 @@
+"""The data behind a report's map, bounded in size however large the result is."""
+
+import base64
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thalweg.model import Mesh
+from thalweg.model.arrays import Floats, Indices
+from thalweg.report.page import MOST_ROWS, unit_text
+from thalweg.review.raster import Raster
+from thalweg.review.relief import relief
+from thalweg.units import UnitSystem
+
+MOST_CELLS = 150_000
+MOST_TIMES = 100
+# Over all layers and stored times. At two bytes each, a page stays under 10 MB even if none compress.
+MOST_VALUES = 2_000_000
+
+_MOST_PIXELS = 16_000_000  # in which to look for the squares of a thinned mesh
+_STEPS = 65_534  # between a layer's lowest and highest value; code 0 stands for none
+
+
+@dataclass(frozen=True, eq=False)
+class MapLayer:
+    label: str
+    unit: str
+    colours: Sequence[str]
+    views: Sequence[Floats]  # for each of the map's views, a value in each of `MapData.shown`; NaN for none
+    scale: tuple[float, float] | None = None  # of the colours, if not the values' own range
+    classes: Sequence[str] = ()  # the names of the values 1, 2, 3..., each with a colour of its own
+    is_level: bool = False  # of water, to draw over the bed in a section
+
+
+class Mark(NamedTuple):
+    """A named point or line, in metres."""
+
+    label: str
+    points: Floats
+    is_faint: bool = False
+
+
+class MapData:
+    """A mesh as the page draws it: whole if it is small enough, else as squares that each show one cell."""
+
+    def __init__(self, mesh: Mesh, units: UnitSystem) -> None:
+        self._mesh, self._units, self._notes = mesh, units, list[str]()
+        self._drawn, self.shown = mesh, np.arange(mesh.cell_count)
+        if mesh.cell_count > MOST_CELLS:
+            self._drawn, self.shown, side = _squares(mesh)
+            self._notes.append(
+                f"The map is thinned from {mesh.cell_count:,} cells to {len(self.shown):,} squares of "
+                f"{side / mesh.unit_size:.3g} {mesh.unit}, each showing the cell at its centre."
+            )
+
+    def times_to_show(self, count: int, layers: int) -> list[int]:
+        room = int(np.clip(MOST_VALUES // (layers * len(self.shown)), 2, MOST_TIMES))
+        if count > room:
+            self._notes.append(f"The slider is thinned to {room} of the {count:,} stored times.")
+        return [round(each) for each in np.linspace(0, count - 1, min(count, room))]
+
+    def with_layers(
+        self, layers: Sequence[MapLayer], views: Sequence[str] = ("",), marks: Sequence[Mark] = ()
+    ) -> dict[str, Any]:
+        """Of several views, the first is the peak and the rest are times."""
+        mesh, unit_size = self._drawn, self._mesh.unit_size
+        used = mesh.nodes[np.bincount(mesh.cells[mesh.cells >= 0], minlength=len(mesh.nodes)) > 0]
+        origin = used.min(axis=0)
+        bed = MapLayer("Bed", self._units.unit("length"), (), [mesh.bed / self._units.size("length")])
+        height, light = relief(mesh)
+        notes = list(self._notes)
+        if notes:
+            notes.append("All figures, checks and charts use the whole result.")
+        if len(marks) > MOST_ROWS:
+            notes.append(f"The first {MOST_ROWS} of {len(marks):,} places are marked.")
+        return {
+            "unit": self._mesh.unit,
+            "origin": (origin / unit_size).tolist(),
+            "size": (np.ptp(used, axis=0) / unit_size).tolist(),
+            # As single floats from the corner, which keeps millimetres over ten kilometres.
+            "nodes": _packed(((mesh.nodes - origin) / unit_size).astype("<f4")),
+            "corners": mesh.cells.shape[1],
+            "cells": _packed(mesh.cells.astype("<i4")),
+            "relief": _packed(np.rint(255 * np.column_stack([height, (light + 1) / 2])).astype("u1")),
+            "bed": _encoded(bed),
+            "layers": [_encoded(layer) for layer in layers],
+            "views": list(views),
+            "marks": [
+                {
+                    "label": label,
+                    "points": ((points - origin) / unit_size).round(3).tolist(),
+                    "isFaint": is_faint,
+                }
+                for label, points, is_faint in marks[:MOST_ROWS]
+            ],
+            "notes": notes,
+        }
+
+
+def _squares(mesh: Mesh) -> tuple[Mesh, Indices, float]:
+    """A grid over the mesh, the cell at the centre of each square, and the squares' side."""
+    low, size = mesh.nodes.min(axis=0), np.ptp(mesh.nodes, axis=0)
+    side = float(np.sqrt(max(mesh.areas.sum() / MOST_CELLS, size.prod() / _MOST_PIXELS)))
+    width, height = (size // side).astype(int) + 1
+    under = Raster((mesh.nodes - low) / side, mesh.cells, width, height).cell
+    row, column = np.nonzero(under >= 0)
+    corners = (row * (width + 1) + column)[:, None] + [0, 1, width + 2, width + 1]
+    used, cells = np.unique(corners, return_inverse=True)
+    nodes = low + side * np.column_stack(np.divmod(used, width + 1)[::-1])
+    shown = under[row, column]
+    return Mesh(nodes, cells.reshape(-1, 4), mesh.bed[shown]), shown, side
+
+
+def _encoded(layer: MapLayer) -> dict[str, Any]:
+    values = np.array(layer.views, float)
+    known = np.isfinite(values)
+    low, high = (float(values[known].min()), float(values[known].max())) if known.any() else (0.0, 0.0)
+    step = 1.0 if layer.classes else (high - low) / _STEPS
+    codes = np.where(known, np.rint((values - low) / (step or 1)) + 1, 0).astype("<u2")
+    return {
+        "label": layer.label,
+        "unit": unit_text(layer.unit),
+        "colours": list(layer.colours),
+        "classes": list(layer.classes),
+        "isLevel": layer.is_level,
+        "scale": layer.scale or (low if layer.is_level else min(low, 0), high),
+        "low": low,
+        "step": step,
+        "codes": _packed(codes),
+    }
+
+
+def _packed(array: NDArray[Any]) -> str:
+    """Every number's first byte, then every second one, since like bytes side by side compress best."""
+    planes = np.ascontiguousarray(array).reshape(-1, 1).view(np.uint8).T
+    return base64.b64encode(zlib.compress(planes.tobytes(), 1)).decode()

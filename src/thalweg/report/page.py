@@ -1,0 +1,157 @@
+"""What a report is made of, and how it becomes one HTML file that asks for nothing outside itself."""
+
+import base64
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thalweg.formats.staging import new_file
+from thalweg.outcome import sha256_of
+from thalweg.review.checks import Finding
+from thalweg.units import Quantity
+
+FORMAT_VERSION = 1
+MOST_ROWS, MOST_CHARTS, MOST_POINTS = 200, 24, 1000
+
+_SCRIPTS = ("text.js", "chart.js", "mesh.js", "map.js", "start.js")
+_LARGE_AREAS = {"m2": (1e6, "km2"), "ft2": (43_560, "acres")}
+
+Cell = str | float | None
+
+
+class Headline(NamedTuple):
+    label: str
+    value: str
+    unit: str = ""
+    tone: str = ""  # pass, warn or fail
+
+    @classmethod
+    def of(cls, label: str, quantity: Quantity) -> "Headline":
+        size, larger = _LARGE_AREAS.get(quantity.unit, (math.inf, ""))
+        if abs(quantity.value) >= size:
+            quantity = Quantity(quantity.value / size, larger)
+        return cls(label, number(quantity.value, 3), unit_text(quantity.unit))
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]  # none, for a list of names and values
+    rows: Sequence[Sequence[Cell]]
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: ArrayLike
+    y: ArrayLike  # NaN leaves a gap
+    style: Literal["line", "dashed", "dots", "water", "ground"] = "line"
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    about: str = ""
+    charts: Sequence[Chart] = ()
+    tables: Sequence[Table] = ()
+    checks: Sequence[Finding] = ()
+
+
+@dataclass(frozen=True)
+class Report:
+    kind: str
+    title: str
+    summary: str
+    headlines: Sequence[Headline]
+    warnings: Sequence[str]
+    map: dict[str, Any]
+    sections: Sequence[Section]
+
+
+def write_report(report: Report, path: Path | str) -> Path:
+    """An existing file is never replaced."""
+    import jinja2
+
+    def asset(name: str) -> str:
+        return files(__package__).joinpath("assets", name).read_text("utf-8")
+
+    templates = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    templates.filters |= {"number": number, "plotted": _plotted}
+    style, script = asset("page.css"), "".join(map(asset, _SCRIPTS))
+    page = templates.from_string(asset("page.html")).render(
+        report=report,
+        sections=[each for each in report.sections if each.charts or each.tables or each.checks],
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; "
+        "base-uri 'none'; form-action 'none'",
+        format_version=FORMAT_VERSION,
+        most_rows=MOST_ROWS,
+        most_charts=MOST_CHARTS,
+    )
+    with new_file(path) as draft:
+        draft.write_bytes(page.encode(errors="replace"))
+    return Path(path)
+
+
+def provenance(facts: Sequence[tuple[str, Cell]], sources: Sequence[Path]) -> Section:
+    """Files go by their names alone, since a report is passed on and a folder's name may be private."""
+    written = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, by Thalweg {version('thalweg')}"
+    hashes = [(each.name, each.stat().st_size, sha256_of(each)) for each in sources if each.is_file()]
+    tables = [
+        Table("Engine", (), [*facts, ("Report written", written)], wide=True),
+        Table("Files", ("Name", "Bytes", "SHA-256"), hashes, wide=True),
+    ]
+    return Section("Provenance", tables=tables)
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    """Whole numbers keep all their digits, and thousands are set apart."""
+    if value is None or not math.isfinite(value):
+        return "\N{EN DASH}"
+    return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:,.{digits}g}"
+
+
+def unit_text(unit: str) -> str:
+    return "" if unit == "1" else unit.translate(str.maketrans("23", "²³"))
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _plotted(chart: Chart) -> dict[str, Any]:
+    series, thinned = [], False
+    for each in chart.series:
+        points = np.column_stack([np.asarray(each.x, float), np.asarray(each.y, float)])
+        if len(points) > MOST_POINTS:
+            # The lowest and highest of each stretch stay, so that no peak is lost.
+            stretches = np.array_split(np.arange(len(points)), MOST_POINTS // 2)
+            y = points[:, 1]
+            lows, highs = np.where(np.isnan(y), np.inf, y), np.where(np.isnan(y), -np.inf, y)
+            kept = [(at[lows[at].argmin()], at[highs[at].argmax()]) for at in stretches]
+            points, thinned = points[np.union1d(kept, [0, len(y) - 1])], True
+        rows = [[float(f"{v:.7g}") if math.isfinite(v) else None for v in row] for row in points.tolist()]
+        series.append({"name": each.name, "style": each.style, "points": rows})
+    return {"x": chart.x_label, "y": chart.y_label, "series": series, "thinned": thinned}

@@ -1,0 +1,177 @@
+"""The report of one run, from any engine."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thalweg.model import Case, Solution
+from thalweg.report.flow_path import flow_path
+from thalweg.report.inputs import boundary_names, case_marks, clock, inputs_section, label
+from thalweg.report.map_data import MapData, MapLayer, Mark
+from thalweg.report.page import Cell, Chart, Headline, Report, Section, Series, number, provenance
+from thalweg.review.checks import Finding, check_model
+from thalweg.review.layers import LAYERS, layer_of, layers_in
+from thalweg.review.metrics import summary_metrics
+from thalweg.units import Dimension
+
+_HEADLINES = {
+    "max_depth": "Peak depth",
+    "max_speed": "Peak speed",
+    "peak_wet_area": "Wet at any time",
+    "wet_area": "Wet at the end",
+    "volume_error": "Volume error",
+}
+_HYDROGRAPHS: tuple[tuple[str, str, str, Dimension], ...] = (
+    ("Discharge into the model", "boundary", "discharge", "discharge"),
+    ("Level at boundaries", "boundary", "wse", "length"),
+    ("Discharge across lines", "line", "discharge", "discharge"),
+    ("Level along lines", "line", "wse", "length"),
+    ("Level at points", "point", "wse", "length"),
+    ("Depth at points", "point", "depth", "length"),
+)
+# The worst first, each with its tone.
+_STATUSES = {"fail": "fail", "warn": "warn", "not_checked": "warn", "pass": "pass", "not_applicable": ""}
+_MOST_IN_A_CHART = 7
+_CACHED_BYTES = 100e6
+
+
+def run_report(
+    solution: Solution, case: Case | None = None, changes: Sequence[str] = (), warnings: Sequence[str] = ()
+) -> Report:
+    """Without the case, there are no inputs to list or check. `changes` are its edits, in words."""
+    solution = remembering(solution)
+    metrics, checks = summary_metrics(solution), all_checks(solution, case)
+    profile, path = profile_of(solution)
+    size, unit = clock(solution.times[-1])
+    headlines = [Headline.of(words, metrics[name]) for name, words in _HEADLINES.items() if name in metrics]
+    return Report(
+        kind="Run report",
+        title=solution.name or "Run",
+        summary=f"{solution.mesh.cell_count:,} cells · until {number(solution.times[-1] / size, 4)} {unit} · "
+        f"computed by {solution.engine}",
+        headlines=[*headlines, verdict(checks)],
+        warnings=list(dict.fromkeys([*warnings, *warnings_of(solution, case)])),
+        map=flood_map(solution, [*(case_marks(case) if case else ()), *path]),
+        sections=[
+            checks_section("Checks", checks, case),
+            Section("Results", charts=[*profile, *_hydrographs(solution, case)]),
+            *([inputs_section(case, changes)] if case else ()),
+            provenance(engine_facts(solution), sources_of(solution, case)),
+        ],
+    )
+
+
+def remembering(solution: Solution) -> Solution:
+    """The map, the checks and the charts each go through the frames; those that fit are read only once."""
+    room = max(1, int(_CACHED_BYTES / 32 / solution.mesh.cell_count))
+    return replace(solution, read_frame=lru_cache(room)(solution.read_frame))
+
+
+def all_checks(solution: Solution, case: Case | None) -> list[Finding]:
+    return worst_first(check_model(case, solution).findings)
+
+
+def worst_first(checks: Sequence[Finding]) -> list[Finding]:
+    return sorted(checks, key=lambda each: list(_STATUSES).index(each.status))
+
+
+def checks_section(title: str, checks: Sequence[Finding], case: Case | None) -> Section:
+    about = "A run that finished is not thereby sound. Choose a place to see it on the map."
+    missing = "" if case else " The project was not given, so its inputs are not listed."
+    return Section(title, about + missing, checks=checks)
+
+
+def verdict(checks: Sequence[Finding]) -> Headline:
+    counts = Counter(each.status for each in worst_first(checks) if each.status != "not_applicable")
+    worst, *others = (f"{count} {status.replace('_', ' ')}" for status, count in counts.items())
+    return Headline("Checks", worst, ", ".join(others), _STATUSES[next(iter(counts))])
+
+
+def warnings_of(solution: Solution, case: Case | None) -> list[str]:
+    found = [*solution.warnings, *(solution.run.warnings if solution.run else ())]
+    if case and solution.manning_n is not None and not np.allclose(case.manning_n, solution.manning_n, 1e-4):
+        found.append("The result was computed with other Manning's n than the project listed under Inputs.")
+    return found
+
+
+def sources_of(solution: Solution, case: Case | None) -> list[Path]:
+    project = case.source.files if case and case.source else ()
+    return list(dict.fromkeys([*([solution.path] if solution.path else ()), *project]))
+
+
+def engine_facts(solution: Solution) -> list[tuple[str, Cell]]:
+    crs = solution.mesh.crs
+    # In WKT, the first quoted words are the system's name.
+    place = "not stated" if not crs else crs.split('"')[1] if '"' in crs else crs
+    facts: list[tuple[str, Cell]] = [
+        ("Computed by", solution.engine),
+        ("Units", f"{solution.units.value}; coordinates in {solution.mesh.unit}"),
+        ("Coordinate system", place),
+        ("Stored times", len(solution.times)),
+        ("Peaks", "tracked by the engine" if solution.read_peaks else "taken over the stored times"),
+    ]
+    if solution.started:
+        facts.append(("Date at time 0", f"{solution.started:%Y-%m-%d %H:%M}"))
+    if record := solution.run:
+        facts.append(("Solved in", f"{record.steps:,} steps, {number(record.solve_time, 3)} s"))
+    return facts
+
+
+def flood_map(solution: Solution, marks: Sequence[Mark]) -> dict[str, Any]:
+    drawn, names = MapData(solution.mesh, solution.units), layers_in(solution)
+    indices = drawn.times_to_show(len(solution.times), len(names))
+    views = [[layer_of(solution, name, at).values[drawn.shown] for name in names] for at in (None, *indices)]
+    themes = [LAYERS[name] for name in names]
+    layers = [
+        MapLayer(
+            each.label, each.unit(solution.units), each.colours, values, None, each.classes, name == "wse"
+        )
+        for name, each, values in zip(names, themes, zip(*views, strict=True), strict=True)
+    ]
+    size, unit = clock(solution.times[-1])
+    times = [f"at {number(solution.times[index] / size, 5)} {unit}" for index in indices]
+    return drawn.with_layers(layers, ["at its peak", *times], marks)
+
+
+def profile_of(solution: Solution) -> tuple[list[Chart], list[Mark]]:
+    """The chart and its line on the map; neither, where no water flows."""
+    cells, distances = flow_path(solution)
+    if len(cells) < 2:
+        return [], []
+    mesh, units = solution.mesh, solution.units
+    along, size = distances / units.size("length"), units.size("length")
+    series = [
+        Series("Peak level", along, solution.peaks.wse[cells] / size, "water"),
+        Series("Level at the end", along, solution.frame().wse[cells] / size, "dashed"),
+        Series("Bed", along, mesh.bed[cells] / size, "ground"),
+    ]
+    axes = label("Distance downstream", "length", units), label("Level", "length", units)
+    chart = Chart("Profile along the strongest flow", *axes, series, wide=True)
+    return [chart], [Mark("Profile", mesh.centroids[cells], is_faint=True)]
+
+
+def _hydrographs(solution: Solution, case: Case | None) -> Iterator[Chart]:
+    units, names = solution.units, boundary_names(case) if case else {}
+    size, unit = clock(solution.times[-1])
+    for title, kind, variable, dimension in _HYDROGRAPHS:
+        series = [
+            Series(
+                (kind == "boundary" and names.get(each.id)) or f"{kind.capitalize()} {each.id}",
+                each.times / size,
+                each.series[variable] / units.size(dimension),
+            )
+            for each in solution.monitors
+            if each.kind == kind and variable in each.series
+        ]
+        what = label(title.split()[0], dimension, units)
+        for start in range(0, len(series), _MOST_IN_A_CHART):
+            yield Chart(title, f"Time ({unit})", what, series[start : start + _MOST_IN_A_CHART])
+    frames = map(solution.frame, range(len(solution.times)))
+    volumes = np.array([solution.mesh.storage_at(frame.wse)[0].sum() for frame in frames])
+    stored = Series("Volume", solution.times / size, volumes / units.size("volume"))
+    yield Chart("Water in the model", f"Time ({unit})", label("Volume", "volume", units), [stored])

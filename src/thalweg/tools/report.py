@@ -1,0 +1,121 @@
+"""make_report, and the report with which other tools end."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from thalweg.errors import ConfigError
+from thalweg.runtime.effects import Record
+from thalweg.runtime.operation import Context, Inputs, Operation, Reply
+from thalweg.runtime.planner import Planner
+from thalweg.runtime.requests import Request
+from thalweg.studies.ensemble_files import FILE_NAMES
+from thalweg.tools.inputs import Checking, read_case, strictly
+from thalweg.tools.results import open_result, open_result_and_case
+
+if TYPE_CHECKING:
+    from thalweg.report import Report
+
+REPORT_FILE = "report.html"
+_MOST_BYTES = 10_000_000
+
+# Composing is the slow part, and is left until the run.
+_Composer = Callable[[], "Report"]
+
+
+class ReportRequest(Request):
+    result: str = Field(description="A result, calibration.json or ensemble.json.")
+    case: str | None = None
+    existing: str | None = Field(None, description="A result to compare it with.")
+    out: str | None = Field(None, description="An .html file.")
+
+
+class ReportResult(Record):
+    file: str
+    kind: str
+    warnings: list[str]
+
+
+def plan(request: ReportRequest, planner: Planner) -> None:
+    _open(request, planner, planner.checking)
+    planner.spend(disk_bytes=_MOST_BYTES)
+    if request.out is not None:
+        with planner.checking("out"):
+            if Path(request.out).suffix.lower() not in (".html", ".htm"):
+                raise ConfigError(f"a report is one file, whose name ends in .html, unlike {request.out}")
+            planner.write(request.out)
+
+
+def run(request: ReportRequest, context: Context) -> Reply:
+    from thalweg.report import write_report
+
+    compose = _open(request, context, strictly)
+    assert compose, "a run stops at its first problem"
+    report = compose()
+    if request.out is None:
+        path = write_report(report, context.output(REPORT_FILE))
+    else:
+        context.workspace.runs.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".report-", dir=context.workspace.runs) as scratch:
+            path = context.publish(write_report(report, Path(scratch, REPORT_FILE)), request.out)
+    result = ReportResult(file=context.workspace.show(path), kind=report.kind, warnings=list(report.warnings))
+    return Reply(f"Wrote the {report.kind.lower()} of {report.title}.", result, files=[("report", path)])
+
+
+def event_files(count: int) -> list[tuple[str, str]]:
+    """The names of the project folder and result of a calibration's events, numbered if there are several."""
+    numbers = [f"-{number}" for number in range(1, count + 1)] if count > 1 else [""]
+    return [(f"project{number}", f"result{number}.nc") for number in numbers]
+
+
+def _open(request: ReportRequest, inputs: Inputs, checking: Checking) -> _Composer | None:
+    from thalweg.report import comparison_report, run_report
+    from thalweg.review.comparison import compare
+
+    if Path(request.result).suffix.lower() == ".json":
+        with checking("result"):
+            return _open_study(request, inputs)
+        return None
+    solution, case = open_result_and_case(request.result, request.case, inputs, checking)
+    if solution is None:
+        return None
+    if request.existing is not None:
+        with checking("existing"):
+            existing, its_case = open_result_and_case(request.existing, None, inputs, strictly)
+            assert existing
+            return lambda: comparison_report(compare(existing, solution, cases=(its_case, case)))
+    return None if request.existing is not None else partial(run_report, solution, case)
+
+
+def _open_study(request: ReportRequest, inputs: Inputs) -> _Composer:
+    """A study's other files lie beside its findings."""
+    from thalweg.report import calibration_report, ensemble_report
+    from thalweg.report.calibration import SavedCalibration
+    from thalweg.report.findings import is_calibration
+
+    if request.existing is not None:
+        raise ConfigError("only the results of two runs can be compared, and not a study's findings")
+    findings, folder = inputs.read(request.result), Path(request.result).parent
+    case = None if request.case is None else read_case(inputs, request.case)
+    if not is_calibration(findings):
+        statistics, members = (inputs.read(folder / FILE_NAMES[kind]) for kind in ("statistics", "members"))
+        return partial(ensemble_report, findings, statistics, members, case)
+    names = [str(folder / name) for _, name in event_files(len(SavedCalibration.read(findings).events))]
+    solutions = [
+        open_result(name, None if n else request.case, inputs, strictly) for n, name in enumerate(names)
+    ]
+    return partial(calibration_report, findings, [each for each in solutions if each], [case] if case else [])
+
+
+MAKE_REPORT = Operation(
+    name="make_report",
+    description="Write one offline HTML report: map, charts, checks, provenance. Give case for its inputs.",
+    request=ReportRequest,
+    result=ReportResult,
+    plan=plan,
+    run=run,
+)
