@@ -13,7 +13,7 @@ from tests.synthetic import flood, slope
 def test_the_names_that_type_checkers_see_are_the_ones_that_load():
     imports = [
         node
-        for node in ast.walk(ast.parse(Path(thalweg.__file__).read_text()))
+        for node in ast.walk(ast.parse(Path(thalweg.__file__).read_text("utf-8")))
         if isinstance(node, ast.alias)
     ]
     assert set(thalweg.__all__) == {each.asname for each in imports if each.asname} | set(
