@@ -11,10 +11,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from thalweg.errors import ConfigError, FormatError, listing
 from thalweg.runtime.effects import Record
+from thalweg.runtime.requests import MAX_NESTING
 from thalweg.runtime.workspace import Workspace, real, user_folder
 
 MAX_POLICY_BYTES = 1_000_000
 
+_TOO_DEEP = f"a policy may nest at most {MAX_NESTING} deep"
 _STRING_OR_COMMENT = re.compile(r"""'[^']*'?|#.*|"(?:[^"\\]|\\.)*"?""")
 
 Action = Literal["create", "overwrite", "execute", "exceed_budget", "create_worker"]
@@ -130,7 +132,8 @@ def load_policy(path: Path) -> Policy:
         _refuse_misnamed(path)
         return Policy()
     text = _read_text(path)
-    _refuse_escapes(text, path)
+    for number, line in enumerate(text.split("\n"), start=1):
+        _check_line(line, path, number)
     try:
         return Policy.model_validate(tomllib.loads(text))
     except ValidationError as error:
@@ -141,7 +144,9 @@ def load_policy(path: Path) -> Policy:
             for each in error.errors()[:5]
         )
         raise FormatError("; ".join(faults), path) from error
-    except (ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise FormatError(_TOO_DEEP, path) from error
+    except ValueError as error:
         hint = "the policy must be TOML, with text and paths in 'single quotes'"
         raise FormatError(f"{error}; {hint}", path) from error
 
@@ -169,11 +174,13 @@ def _read_text(path: Path) -> str:
     return str(text)
 
 
-def _refuse_escapes(text: str, path: Path) -> None:
-    r"""TOML takes "old\new" for two lines, and the folder that was meant would go unprotected."""
-    for number, line in enumerate(text.split("\n"), start=1):
-        for found in _STRING_OR_COMMENT.findall(line):
-            if found.startswith('"') and "\\" in found.replace("\\\\", ""):
-                raise FormatError(
-                    f"put {found[:200]} in 'single quotes', which keep its backslashes", path, number
-                )
+def _check_line(line: str, path: Path, number: int) -> None:
+    for found in _STRING_OR_COMMENT.findall(line):
+        # TOML takes "old\new" for two lines, and the folder that was meant would go unprotected.
+        if found.startswith('"') and "\\" in found.replace("\\\\", ""):
+            raise FormatError(
+                f"put {found[:200]} in 'single quotes', which keep its backslashes", path, number
+            )
+    # The parser's memory grows with the square of a dotted key's length.
+    if _STRING_OR_COMMENT.sub("", line).count(".") > MAX_NESTING:
+        raise FormatError(_TOO_DEEP, path, number)
