@@ -1,7 +1,7 @@
 from typing import get_args
 
 from tests.tools.reach import RESULT
-from thalweg.cli.maps import _moment, _names
+from thalweg.cli.maps import _names, moment_of
 from thalweg.review.layers import LAYERS
 from thalweg.tools.maps import MapsRequest
 
@@ -32,4 +32,4 @@ def test_every_layer_can_be_asked_for():
 
 def test_choices_as_people_type_them():
     assert _names(["Depth, level", "HAZARD"]) == ["depth", "wse", "hazard"]
-    assert [_moment(" Peak"), _moment("1.5 H")] == ["peak", {"value": 1.5, "unit": "h"}]
+    assert [moment_of(" Peak"), moment_of("1.5 H")] == ["peak", {"value": 1.5, "unit": "h"}]
