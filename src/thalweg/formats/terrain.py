@@ -203,7 +203,7 @@ def _opened(path: Path) -> Iterator[Any]:
         import rasterio
         from rasterio.errors import NotGeoreferencedWarning, RasterioError
     except ImportError as error:
-        raise PlatformError("reading a terrain needs the gis extra: pip install 'thalweg[gis]'") from error
+        raise PlatformError('reading a terrain needs the gis extra: pip install "thalweg[gis]"') from error
     try:
         with (
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),

@@ -45,7 +45,7 @@ def _fetch(path: Path, record: str) -> Any:
     try:
         from hecdss import HecDss
     except (ImportError, OSError) as error:
-        raise PlatformError(f"reading {path.name} needs hecdss: pip install 'thalweg[dss]'") from error
+        raise PlatformError(f'reading {path.name} needs hecdss: pip install "thalweg[dss]"') from error
     HecDss.set_global_debug_level(0)  # it writes to standard output
     # The library opens every file for writing.
     with TemporaryDirectory() as folder, HecDss(str(shutil.copyfile(path, Path(folder, "copy.dss")))) as file:

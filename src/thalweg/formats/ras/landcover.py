@@ -60,7 +60,7 @@ def classes_at(path: Path, points: Floats) -> Indices:
     try:
         import rasterio
     except ImportError as error:
-        raise PlatformError(f"reading {path.name} needs rasterio: pip install 'thalweg[gis]'") from error
+        raise PlatformError(f'reading {path.name} needs rasterio: pip install "thalweg[gis]"') from error
     classes = np.full(len(points), -1)
     try:
         # No other driver and no side files, either of which could lead to files that weren't permitted.
