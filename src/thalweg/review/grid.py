@@ -62,7 +62,8 @@ class Grid:
     def centres(self, pixels: Indices) -> Floats:
         """Of pixels that are counted row by row."""
         row, column = np.divmod(pixels, self.width)
-        return np.add(self.corner, (np.column_stack([column, row]) + 0.5) * self.pixel_size)
+        points: Floats = self.corner + (np.column_stack([column, row]) + 0.5) * self.pixel_size
+        return points
 
     def sample(self, pixel_values: Floats, points: Floats) -> Floats:
         column, row = np.moveaxis((points - self.corner) // self.pixel_size, -1, 0).astype(int)

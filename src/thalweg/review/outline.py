@@ -42,7 +42,8 @@ def outline_of_pixels(grid: Grid, wet: Mask) -> list[Polygon]:
 
     def placed(ring: Indices) -> Floats:
         turns = ring[ring - np.roll(ring, 1) != np.roll(ring, -1) - ring]
-        return np.add(grid.corner, np.column_stack([turns % stride, turns // stride]) * grid.pixel_size)
+        points: Floats = grid.corner + np.column_stack([turns % stride, turns // stride]) * grid.pixel_size
+        return points
 
     found = _rings_by_pool(np.concatenate(edges), np.concatenate(pool))
     return [_polygon([placed(ring) for ring in rings]) for rings in found]
