@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.doors.clients import bearer, served, web_client
-from tests.doors.models import GATED
+from tests.doors.models import CASE, GATED
 from thalweg import http
 from thalweg.cli.terminal import AGENT, PERSON
 from thalweg.runtime.credentials import credential
@@ -124,3 +124,15 @@ def test_a_reports_scripts_run_in_a_sandbox(page, sign_in, root):
     assert download.value.path().read_text() == REPORT
     page.evaluate("location.hash = 'reports?id=.thalweg/audit.jsonl'")
     expect(page.locator("article h1")).to_have_text("This can't be shown")
+
+
+def test_a_jobs_own_report_works_in_the_sandbox(page, sign_in, gate):
+    errors = []
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    gate.call("run_single_simulation", {"case": CASE, "report": True, "out": "final"}, PERSON, attached=True)
+    sign_in(credential("approver"))
+    expect(page.locator(".metrics")).to_contain_text("Max depth")
+    page.get_by_role("link", name="Open report").click()
+    expect(page.locator(".row")).to_contain_text("final/report.html")
+    page.frame_locator("iframe").get_by_role("button", name="Speed").click()
+    assert not errors
