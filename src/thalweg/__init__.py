@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from thalweg.report import run_report as run_report
     from thalweg.report import write_report as write_report
     from thalweg.review.atlas import make_maps as make_maps
+    from thalweg.review.checks import Thresholds as Thresholds
+    from thalweg.review.checks import check_model as check_model
+    from thalweg.review.comparison import compare as compare
     from thalweg.review.flood_maps import draw_flood_map as draw_flood_map
     from thalweg.review.maps import draw_depth_map as draw_depth_map
     from thalweg.review.metrics import summary_metrics as summary_metrics
@@ -66,6 +69,8 @@ else:
         "review.atlas": "make_maps",
         "review.maps": "draw_depth_map",
         "review.metrics": "summary_metrics",
+        "review.checks": "Thresholds check_model",
+        "review.comparison": "compare",
         "review.flood_maps": "draw_flood_map",
         "studies.distributions": "Lognormal Normal Triangular TruncatedNormal Uniform",
         "studies.ensemble": "Ensemble run_ensemble",

@@ -15,7 +15,7 @@ __all__ = ["MAX_LOCATIONS", "Finding", "Location", "Status", "stated", "worst"]
 
 MAX_LOCATIONS = 5
 
-# "not_checked" could not be made, and is no pass. "not_applicable" has nothing to judge in this kind of model.
+# "not_checked" could not be made, and is no pass. "not_applicable" has nothing to judge in this model.
 Status = Literal["pass", "warn", "fail", "not_checked", "not_applicable"]
 
 

@@ -14,6 +14,7 @@ _ROUNDING = 1e-6  # a mesh that is built to a limit meets it
 
 
 def check_case(case: Case, thresholds: Thresholds = DEFAULTS) -> list[Finding]:
+    cells: Indices
     cells, n = np.arange(case.mesh.cell_count), case.manning_n
     used = case.cell_materials
     if case.face_materials is not None:  # then it is the faces that resist the flow

@@ -36,6 +36,21 @@ def check_solution(
     ]
 
 
+def cut_short(solution: Solution, case: Case | None) -> list[Finding]:
+    """The findings which say that the run may have stopped before it had its answer."""
+    limits, steady = fitted_to(solution, DEFAULTS), is_steady_flow(solution, case)
+    findings = [
+        _finished(solution, case),
+        *(each(solution, case, steady, limits) for each in (_settled, _late_peak)),
+    ]
+    # A flow that is meant to be steady must be seen to rest.
+    return [
+        each
+        for each in findings
+        if each.status == "fail" or (steady and (each.name, each.status) == ("settled", "not_checked"))
+    ]
+
+
 def fitted_to(solution: Solution, limits: Thresholds) -> Thresholds:
     """With a value for each threshold that follows the depth."""
     volumes, areas = solution.mesh.storage_at(solution.peaks.wse)

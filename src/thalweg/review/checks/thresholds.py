@@ -17,7 +17,7 @@ def _limit(default: float | None, kind: str, most: float = math.inf) -> Any:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Lengths and speeds are SI. Those left at None follow the water's depth, so that a flume is judged too."""
+    """Lengths and speeds are SI. Those left at None follow the water's depth, so as to suit a flume too."""
 
     min_triangle_angle: float = _limit(10, "deg", 180)
     min_quad_angle: float = _limit(30, "deg", 180)

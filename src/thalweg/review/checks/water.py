@@ -12,6 +12,7 @@ from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.review.checks.findings import Finding, Status, stated, worst
 from thalweg.review.checks.thresholds import Thresholds
 from thalweg.review.places import brief
+from thalweg.units import Dimension
 
 _FILM = 0.1  # of `min_depth`: less over a sill is the last of the water draining away, and joins nothing
 _FAILING_SPEED = 2  # times `max_speed`
@@ -34,15 +35,16 @@ def closed_edges(solution: Solution, case: Case | None, steady: bool, limits: Th
     if mesh.node_bed is not None and not mesh.subgrid:
         ground = np.maximum(ground, mesh.node_bed[ends].min(axis=1))
     depths = (solution.frame() if steady else solution.peaks).wse[cells] - ground
+    assert limits.min_depth is not None
     held = depths > limits.min_depth
     if not held.any():
         return Finding(name, "pass", f"No water stands against a closed edge {_when(steady)}.", threshold)
     lengths = np.linalg.norm(mesh.nodes[ends[:, 0]] - mesh.nodes[ends[:, 1]], axis=1)
     share = lengths[held].sum() / lengths.sum()
-    message = (
-        f"Water stands against {brief(units.quantity(lengths[held].sum(), 'length'))} of the mesh's closed edge "
-        f"({share:.1%}) {_when(steady)}. "
-    )
+    length = brief(units.quantity(lengths[held].sum(), "length"))
+    message = f"Water stands against {length} of the mesh's closed edge ({share:.1%}) {_when(steady)}. "
+    if case.unsupported:
+        message += "Some may be at a structure or a boundary that Thalweg does not read. "
     if share > _WALLED:
         message += "That is right for a flume or a walled channel; a river needs a wider mesh."
     else:
@@ -87,17 +89,18 @@ def speeds(solution: Solution, steady: bool, limits: Thresholds) -> list[Finding
     speed, froude = _fastest(solution, steady, limits)
     when = _when(steady) if steady else "at the stored times"
     findings = []
-    for name, label, values, limit, dimension in (
+    measures: tuple[tuple[str, str, Floats, float, Dimension], ...] = (
         ("speed", "speed", speed, limits.max_speed, "speed"),
         ("froude", "Froude number", froude, limits.max_froude, "ratio"),
-    ):
+    )
+    for name, label, values, limit, dimension in measures:
         threshold = stated(limits, units, f"max_{name}", "min_depth")
         if np.isnan(values).all():
             findings.append(
                 Finding(name, "not_checked", f"No water is deep enough to judge {when}.", threshold)
             )
             continue
-        most, bad = np.nanmax(values), np.flatnonzero(values > limit)
+        most, bad = float(np.nanmax(values)), np.flatnonzero(values > limit)
         status: Status = "warn" if len(bad) else "pass"
         if name == "speed" and most > _FAILING_SPEED * limit:
             status = "fail"
@@ -112,6 +115,7 @@ def _fastest(solution: Solution, steady: bool, limits: Thresholds) -> tuple[Floa
     """Each cell's highest speed and Froude number, or NaN. A front that runs over dry ground is left out."""
     speed, froude = np.full((2, solution.mesh.cell_count), np.nan)
     last = len(solution.times) - 1
+    assert limits.min_depth is not None
     was_wet = np.zeros(solution.mesh.cell_count, bool)
     for index in range(last if steady else 0, last + 1):
         frame = solution.frame(index)

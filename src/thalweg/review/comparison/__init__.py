@@ -9,6 +9,7 @@ import numpy as np
 from thalweg.errors import ConfigError
 from thalweg.model import Case, Mesh, Solution
 from thalweg.model.arrays import Floats, Mask
+from thalweg.review.checks.results import cut_short
 from thalweg.review.comparison.moments import When, levels_to_compare
 from thalweg.review.comparison.transfer import Surface, check_same_crs, hosts, surface_on
 from thalweg.review.places import Location, brief
@@ -20,6 +21,8 @@ NO_RISE = 0.01 * FOOT  # m
 WET_DEPTH = 0.01  # m: engines leave films of different depths on ground that has drained
 
 _ROUNDING = 2e-7  # of a level, which most results store in single precision
+_NOTHING = 1e-6  # m
+_MOST_UNSEEN = 0.05  # water off the other mesh, over that which was compared
 _OTHER_DATUM = 0.1  # m between the beds, in half of all cells
 
 Verdict = Literal["no_rise", "rise", "inconclusive"]
@@ -57,6 +60,8 @@ class Differences:
         parts = [f"{verdict} {brief(self.tolerance)} {self.basis}."]
         if self.largest_rise:
             parts.append(f"The largest rise is {self.largest_rise}.")
+        if self.area_in_doubt.value and self.verdict == "inconclusive":
+            parts.append(f"Over {brief(self.area_in_doubt)}, the meshes' difference could explain the rise.")
         if self.deepest_new_water:
             parts.append(f"Ground that was dry is under as much as {self.deepest_new_water}.")
         parts.append(f"{brief(self.newly_wet_area)} is newly wet and {brief(self.newly_dry_area)} newly dry.")
@@ -107,9 +112,8 @@ def compare(
     level, old = levels.proposed, surface_on(mesh, existing.mesh, levels.existing, wet_depth)
     inside, wet = old.host >= 0, level - mesh.bed > wet_depth
     if not inside.any():
-        raise ConfigError(
-            f"the meshes don't overlap: {_extent('existing', existing)}, and {_extent('proposed', proposed)}"
-        )
+        places = f"the existing lies {_extent(existing.mesh)}, and the proposed {_extent(mesh)}"
+        raise ConfigError(f"the meshes don't overlap: {places}")
     both, newly_wet, newly_dry = wet & old.wet, wet & inside & ~old.wet, old.wet & ~wet
     change = np.where(both, level - old.level, np.nan)
     # Dry ground has no level to rise from. Water above it is a rise; water in a new cutting is none.
@@ -120,10 +124,9 @@ def compare(
     areas = _wet_areas(mesh, level, wet)
     gained = np.where(inside, areas - _former_areas(mesh, existing.mesh, old), 0)
     unseen = areas[~inside].sum() + _area_left_out(existing.mesh, mesh, levels.existing, wet_depth)
-    mean, square = (
-        np.average(change[both] ** power, weights=areas[both]) if both.any() else 0 for power in (1, 2)
-    )
-    is_open = in_doubt.any() or not (both | newly_wet | newly_dry).any()
+    unfinished = _unfinished((existing, proposed), cases) if isinstance(levels.when, str) else []
+    is_partial = unseen >= _MOST_UNSEEN * areas[inside].sum()
+    is_open = in_doubt.any() or is_partial or levels.may_miss_peak or unfinished
     differences = Differences(
         verdict="rise" if over.any() else "inconclusive" if is_open else "no_rise",
         basis=levels.basis,
@@ -133,20 +136,35 @@ def compare(
         largest_rise=_largest(proposed, change),
         largest_fall=_largest(proposed, -change),
         deepest_new_water=_largest(proposed, new_water),
-        mean_change=quantity(mean, "length") if both.any() else None,
-        rms_change=quantity(square**0.5, "length") if both.any() else None,
+        mean_change=_mean(change[both], areas[both], 1, proposed.units),
+        rms_change=_mean(change[both], areas[both], 2, proposed.units),
         area_wet_in_both=quantity(areas[both].sum(), "area"),
         area_over_tolerance=quantity(areas[over].sum(), "area"),
         area_in_doubt=quantity(areas[in_doubt].sum(), "area"),
         newly_wet_area=quantity(gained.clip(min=0).sum(), "area"),
         newly_dry_area=quantity((-gained).clip(min=0).sum(), "area"),
         area_not_compared=quantity(unseen, "area"),
-        warnings=(*levels.warnings, *_warnings(existing, proposed, old, unseen)),
+        warnings=(*unfinished, *levels.warnings, *_warnings(existing, proposed, old, unseen)),
     )
     before, after = np.where(old.wet, old.level, np.nan), np.where(wet, level, np.nan)
     return Comparison(
-        existing, proposed, levels.when, before, after, change, newly_wet, newly_dry, differences
+        existing, proposed, levels.when, before, after, change, newly_wet, newly_dry, differences, cases
     )
+
+
+def _unfinished(solutions: tuple[Solution, Solution], cases: tuple[Case | None, Case | None]) -> list[str]:
+    """A run that stopped early has not yet risen as far as it will."""
+    return [
+        f"The {role} run may have stopped too soon. {finding.message}"
+        for role, solution, case in zip(("existing", "proposed"), solutions, cases, strict=True)
+        for finding in cut_short(solution, case)
+    ]
+
+
+def _mean(lengths: Floats, areas: Floats, power: int, units: UnitSystem) -> Quantity | None:
+    if not len(lengths):
+        return None
+    return units.quantity(np.average(lengths**power, weights=areas) ** (1 / power), "length")
 
 
 def _wet_areas(mesh: Mesh, level: Floats, wet: Mask) -> Floats:
@@ -169,18 +187,17 @@ def _area_left_out(mesh: Mesh, other: Mesh, level: Floats, wet_depth: float) -> 
 
 
 def _largest(solution: Solution, lengths: Floats) -> Location | None:
-    if not (lengths > 0).any():
+    if not (lengths > _NOTHING).any():
         return None
     cell = int(np.nanargmax(lengths))
     return Location.of(solution.mesh, cell, solution.units.quantity(lengths[cell], "length"))
 
 
-def _extent(role: str, solution: Solution) -> str:
-    mesh = solution.mesh
+def _extent(mesh: Mesh) -> str:
     (west, south), (east, north) = (
         each(mesh.centroids, axis=0) / mesh.unit_size for each in (np.min, np.max)
     )
-    return f"the {role} lies from ({west:.7g}, {south:.7g}) to ({east:.7g}, {north:.7g}) {mesh.unit}"
+    return f"from ({west:.7g}, {south:.7g}) to ({east:.7g}, {north:.7g}) {mesh.unit}"
 
 
 def _warnings(existing: Solution, proposed: Solution, old: Surface, unseen: float) -> Iterator[str]:

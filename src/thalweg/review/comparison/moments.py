@@ -21,6 +21,7 @@ class Levels(NamedTuple):
     when: When
     basis: str  # in words
     warnings: tuple[str, ...] = ()
+    may_miss_peak: bool = False
 
 
 def levels_to_compare(
@@ -72,15 +73,18 @@ def _peaks(existing: Solution, proposed: Solution) -> Levels:
             _only(each, kept | (each.times > end)) for each, kept in zip(pair, shared, strict=True)
         )
         basis = f"at the peak of the {shared[0].sum():,} stored time(s) that they share"
+        may_miss_peak = max(len(existing.times), len(proposed.times)) == 1
+        warnings += ["One stored time is too few to find a peak."] * may_miss_peak
     else:
         existing, proposed = (replace(each, read_peaks=None) for each in pair)
         basis = "at the peak of each one's stored times"
+        may_miss_peak = True
         warnings.append("The results store different times, so one may have caught more of the peak.")
     if any(each.read_peaks for each in pair):
         warnings.append(
             "Only one result tracks its peaks between stored times, so those peaks were not used."
         )
-    return Levels(existing.peaks.wse, proposed.peaks.wse, "peak", basis, tuple(warnings))
+    return Levels(existing.peaks.wse, proposed.peaks.wse, "peak", basis, tuple(warnings), may_miss_peak)
 
 
 def _shared(times: Floats, others: Floats) -> Mask:

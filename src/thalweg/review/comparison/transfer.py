@@ -1,7 +1,7 @@
 """One result's water surface at the cells of another mesh.
 
-A cell's level taken as it is would turn the slope of a river into a rise in half of every cell. So the surface
-is tilted to fit its neighbours, and what the tilt can't explain is kept as the doubt in each level.
+A cell's level taken as it is would turn the slope of a river into a rise in half of each cell. So the
+surface is tilted to fit its neighbours, and what the tilt can't explain is kept as each level's doubt.
 """
 
 from contextlib import suppress
@@ -17,6 +17,8 @@ from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.polygons import containing
 
 _SAME_PLACE = 1e-3  # of a cell's width: coordinates are rounded when they are saved
+_IN_LINE = 0.02  # the squared sine of the angle between two neighbours
+_BORROWINGS = 3  # passes: one to fit the slopes, and two to hand them on
 _AT_ONCE = 50_000  # cells; bounds the memory of the search
 
 
@@ -62,7 +64,7 @@ def surface_on(target: Mesh, source: Mesh, level: Floats, wet_depth: float) -> S
     cell = np.where(aligned, host, donor[host])
     offset = np.where(aligned[:, None], 0, _centres(target) - _centres(source)[cell])
     moved = np.where(inside, level[cell] + (slope[cell] * offset).sum(axis=1), np.nan)
-    doubt = misfit[cell] * np.minimum(1, 2 * np.linalg.norm(offset, axis=1) / np.sqrt(source.areas[cell]))
+    doubt = np.where(aligned, 0, 2 * misfit[cell])  # a plane through a step misses each side by half of it
     # Two meshes draw one shoreline differently, so there the level is held against the other mesh's bed.
     is_wet = inside & np.where(shore[host] & ~aligned, moved - target.bed > wet_depth, wet[host])
     unknown_ground = np.where(aligned | is_wet, 0, np.abs(target.bed - ground))
@@ -92,7 +94,7 @@ def hosts(mesh: Mesh, other: Mesh) -> Indices:
 
 
 def _fit(mesh: Mesh, level: Floats) -> tuple[Floats, Floats, Indices, Mask]:
-    """Each cell's surface slope, its largest misfit, the cell whose surface reaches it, and if it is shore."""
+    """Each cell's surface slope, its largest misfit, the cell whose surface reaches it, and the shore."""
     count, wet = mesh.cell_count, ~np.isnan(level)
     inner = mesh.faces.cells[:, 1] >= 0
     cell, other = np.vstack([mesh.faces.cells[inner], mesh.faces.cells[inner, ::-1]]).T
@@ -109,10 +111,15 @@ def _fit(mesh: Mesh, level: Floats) -> tuple[Floats, Floats, Indices, Mask]:
         np.bincount(cell, weighted[:, axis] * each, count)
         for axis, each in ((0, step[:, 0]), (0, step[:, 1]), (1, step[:, 1]), (0, rise), (1, rise))
     )
-    # Neighbours in one line say nothing of the slope across it, which is then held near 0.
-    damping = np.where(xx * yy - xy**2 < 0.02, 0.02, 0)
-    xx, yy = xx + damping, yy + damping
-    slope = np.column_stack([yy * xz - xy * yz, xx * yz - xy * xz]) / (xx * yy - xy**2)[:, None]
+    # Neighbours in one line say nothing of the slope across it, which is then borrowed from theirs.
+    is_fixed = xx * yy - xy**2 >= _IN_LINE
+    pull, slope = np.where(is_fixed, 0, _IN_LINE), np.zeros((count, 2))
+    xx, yy = xx + pull, yy + pull
+    for _ in range(_BORROWINGS):
+        trust = np.where(is_fixed[other], 1, 1e-6)
+        borrowed = np.array([np.bincount(cell, trust * axis[other], count) for axis in slope.T])
+        east, north = [xz, yz] + pull * borrowed / np.bincount(cell, trust, count).clip(1e-12)
+        slope = np.column_stack([yy * east - xy * north, xx * north - xy * east]) / (xx * yy - xy**2)[:, None]
     misfit = np.zeros(count)
     np.maximum.at(misfit, cell, np.abs(rise - (slope[cell] * step).sum(axis=1)))
     # A plane fits two neighbours exactly, however curved the surface, so theirs count too.

@@ -1,0 +1,113 @@
+"""check_model."""
+
+from pydantic import Field
+
+from thalweg.errors import ConfigError, listing
+from thalweg.model import Case, Solution
+from thalweg.review.checks import Checks, Finding, Thresholds, check_model
+from thalweg.runtime.effects import Record
+from thalweg.runtime.operation import Context, Inputs, Operation, Reply
+from thalweg.runtime.planner import Planner
+from thalweg.runtime.requests import Request
+from thalweg.tools.inputs import Checking, read_case, strictly
+from thalweg.tools.results import open_result_and_case
+from thalweg.units import Quantity
+
+
+class Limit(Request):
+    name: str
+    value: float
+    unit: str | None = None
+
+
+class CheckRequest(Request):
+    case: str | None = None
+    result: str | None = None
+    thresholds: list[Limit] = Field([], max_length=50, description="Named as in the reply.")
+
+
+class CheckResult(Record):
+    name: str
+    finished: bool | None  # None without a result, or if nothing tells
+    sound: bool | None  # None if no check failed, but some could not be made
+    coordinate_unit: str
+    findings: list[Finding]
+    thresholds: dict[str, Quantity]
+    warnings: list[str]
+
+
+def plan(request: CheckRequest, planner: Planner) -> None:
+    _open(request, planner, planner.checking)
+    _thresholds(request, planner.checking)
+
+
+def run(request: CheckRequest, context: Context) -> Reply:
+    solution, case = _open(request, context, strictly)
+    subject = solution or case
+    assert subject, "a run stops at its first problem"
+    checks = check_model(case, solution, _thresholds(request, strictly))
+    result = CheckResult(
+        name=subject.name,
+        finished=checks.finished,
+        sound=checks.sound,
+        coordinate_unit=subject.mesh.unit,
+        findings=list(checks.findings),
+        thresholds=checks.thresholds.quantities(subject.units),
+        warnings=_warnings(solution, case),
+    )
+    return Reply(_message(subject.name, checks, has_result=solution is not None), result)
+
+
+def _open(request: CheckRequest, inputs: Inputs, checking: Checking) -> tuple[Solution | None, Case | None]:
+    if request.result is not None:
+        return open_result_and_case(request.result, request.case, inputs, checking)
+    with checking("case"):
+        if request.case is None:
+            raise ConfigError("give a case, a result or both")
+        return None, read_case(inputs, request.case)
+    return None, None
+
+
+def _thresholds(request: CheckRequest, checking: Checking) -> Thresholds:
+    thresholds = Thresholds()
+    for index, limit in enumerate(request.thresholds):
+        with checking(f"thresholds[{index}]"):
+            thresholds = thresholds.with_value(limit.name, limit.value, limit.unit)
+    return thresholds
+
+
+def _warnings(solution: Solution | None, case: Case | None) -> list[str]:
+    warnings = [*(case.source.warnings if case and case.source else ())]
+    if case and case.unsupported:
+        warnings.append(
+            f"The checks know nothing of these parts of the project: {listing(case.unsupported, 5)}"
+        )
+    if solution:
+        warnings += [*solution.warnings, *(solution.run.warnings if solution.run else ())]
+    return list(dict.fromkeys(warnings))
+
+
+def _message(name: str, checks: Checks, has_result: bool) -> str:
+    finished = {True: "finished", False: "did not finish", None: "may or may not have finished"}
+    sound = {
+        True: "No check failed",
+        False: "It is not sound",
+        None: "No check failed, but it is not shown to be sound",
+    }
+    parts = [f"{name} {finished[checks.finished]}" if has_result else f"{name} was checked without a result"]
+    parts.append(sound[checks.sound])
+    for label, status in (("Failed", "fail"), ("Warnings", "warn"), ("Not checked", "not_checked")):
+        if names := [each.name for each in checks.findings if each.status == status]:
+            parts.append(f"{label}: {listing(names)}")
+    return ". ".join(parts) + "."
+
+
+CHECK_MODEL = Operation(
+    name="check_model",
+    description="Check a case, a result or both for faults, with places. Read `finished` and `sound`.",
+    request=CheckRequest,
+    result=CheckResult,
+    plan=plan,
+    run=run,
+    read_only=True,
+)
