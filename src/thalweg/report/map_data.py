@@ -49,7 +49,8 @@ class MapData:
 
     def __init__(self, mesh: Mesh, units: UnitSystem) -> None:
         self._mesh, self._units, self._notes = mesh, units, list[str]()
-        self._drawn, self.shown = mesh, np.arange(mesh.cell_count)
+        self._drawn = mesh
+        self.shown: Indices = np.arange(mesh.cell_count)
         if mesh.cell_count > MOST_CELLS:
             self._drawn, self.shown, side = _squares(mesh)
             self._notes.append(
@@ -128,6 +129,7 @@ def _encoded(layer: MapLayer) -> dict[str, Any]:
         "classes": list(layer.classes),
         "isLevel": layer.is_level,
         "scale": layer.scale or (low if layer.is_level else min(low, 0), high),
+        "isClipped": bool(layer.scale and (low < layer.scale[0] or high > layer.scale[1])),
         "low": low,
         "step": step,
         "codes": _packed(codes),

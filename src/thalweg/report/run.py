@@ -81,7 +81,9 @@ def worst_first(checks: Sequence[Finding]) -> list[Finding]:
 
 
 def checks_section(title: str, checks: Sequence[Finding], case: Case | None) -> Section:
-    about = "A run that finished is not thereby sound. Choose a place to see it on the map."
+    about = (
+        "A run can finish and still not be sound. Each check is given with its thresholds and worst places."
+    )
     missing = "" if case else " The project was not given, so its inputs are not listed."
     return Section(title, about + missing, checks=checks)
 

@@ -111,7 +111,7 @@ class MapView {
   }
 
   #drawLegend() {
-    const { label, unit, colours, classes, scale: [low, high] } = this.layer, when = this.map.views[this.view];
+    const { label, unit, colours, classes, isClipped, scale: [low, high] } = this.layer, when = this.map.views[this.view];
     const share = 100 / colours.length, labels = element("div");
     const stops = classes.length ? colours.map((each, i) => `${each} ${i * share}% ${(i + 1) * share}%`) : colours;
     const places = classes.length
@@ -119,7 +119,7 @@ class MapView {
       : ticks(low, high, 6).map(([value, text]) => [(100 * (value - low)) / (high - low), text]);
     labels.append(...places.map(([left, text]) => element("span", text, { left: `${left}%` })));
     byId("legend").replaceChildren(
-      element("span", `${label}${unit && ` (${unit})`}${when && `, ${when}`}`),
+      element("span", `${label}${unit && ` (${unit})`}${when && `, ${when}`}${isClipped ? "; some lies off this scale" : ""}`),
       element("i", "", { background: `linear-gradient(90deg, ${stops})` }),
       labels,
     );
