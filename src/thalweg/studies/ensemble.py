@@ -12,7 +12,7 @@ import numpy as np
 from thalweg.errors import ConfigError, SolverError, ThalwegError
 from thalweg.model import Case, Mesh, Solution
 from thalweg.model.arrays import Floats, Mask
-from thalweg.review.steadiness import runs_to_equilibrium
+from thalweg.model.steadiness import runs_to_equilibrium
 from thalweg.studies.ensemble_store import DepthStore
 from thalweg.studies.sampling import Axis, Design, Method, Varied, design_members
 from thalweg.studies.trials import Evaluate

@@ -6,11 +6,11 @@ import numpy as np
 
 from thalweg.model import Case, Solution
 from thalweg.model.arrays import Floats, Mask
+from thalweg.model.steadiness import is_steady_flow
 from thalweg.review.checks.findings import Finding, Status, stated, worst
 from thalweg.review.checks.thresholds import DEFAULTS, Thresholds
 from thalweg.review.checks.water import closed_edges, ponds, speeds
 from thalweg.review.places import clock
-from thalweg.review.steadiness import is_steady_flow
 
 _WINDOW = 0.1  # of the run: the end that must be at rest
 _WIDEST_WINDOW = 0.26  # a change over more of the run than this may have ended long ago

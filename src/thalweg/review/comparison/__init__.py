@@ -164,7 +164,7 @@ def _unfinished(solutions: tuple[Solution, Solution], cases: tuple[Case | None, 
 def _mean(lengths: Floats, areas: Floats, power: int, units: UnitSystem) -> Quantity | None:
     if not len(lengths):
         return None
-    return units.quantity(np.average(lengths**power, weights=areas) ** (1 / power), "length")
+    return units.quantity(float(np.average(lengths**power, weights=areas)) ** (1 / power), "length")
 
 
 def _wet_areas(mesh: Mesh, level: Floats, wet: Mask) -> Floats:

@@ -8,9 +8,9 @@ import numpy as np
 from thalweg.errors import ConfigError
 from thalweg.model import Case, Solution
 from thalweg.model.arrays import Floats, Mask
+from thalweg.model.steadiness import is_steady_flow
 from thalweg.review.places import clock
 from thalweg.review.statistics import stored_index
-from thalweg.review.steadiness import is_steady_flow
 
 When = Literal["peak", "last"] | float  # or seconds
 

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from thalweg.model import Case, ExitLevel, Frame, Inflow, Solution
+from thalweg.model.boundaries import ExitLevel, Inflow
+from thalweg.model.case import Case
+from thalweg.model.solution import Frame, Solution
 
 _LEVEL_POOL = 0.01  # m
 _SURGE = 0.01  # m above the final level, in more than one wet cell of a hundred
