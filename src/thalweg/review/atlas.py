@@ -168,11 +168,10 @@ class Atlas:
                 layer = self._layer(name, self._drape.pixel_values(name, values))
                 if (above := layer.values > largest.value + 1e-6).any():
                     maps.warnings.append(
-                        f"Where the terrain is below the model's bed, {name} would reach "
-                        f"{Quantity(float(layer.values[above].max()), largest.unit)}. Those {above.sum():,} "
-                        f"pixels are held to the cells' maximum, {largest}."
+                        f"Where the terrain is below the model's bed, {name} reaches "
+                        f"{Quantity(float(layer.values[above].max()), largest.unit)}: {above.sum():,} "
+                        f"pixels are above the cells' maximum, {largest}."
                     )
-                np.minimum(layer.values, largest.value, out=layer.values)
         is_draped = layer.values.ndim == 2
         if png:
             write_png(map_figure(solution, layer, self.index, grid if is_draped else None), png)
