@@ -24,6 +24,8 @@ from thalweg.units import GRAVITY
 EXPLICIT_COURANT = 0.75
 # Beyond this Courant number a face's depth follows its upwind cell implicitly.
 _EXPLICIT_SWEEP = 0.4
+# Twice that of any spillway. Only a film with no friction gets there, and would otherwise run away.
+_MOST_FROUDE = 30.0
 # What the diffusion wave keeps of the true inertia. With none, still water would have no resistance at all.
 TRACE_OF_INERTIA = 0.01
 
@@ -165,9 +167,11 @@ def respond(velocity: Real, across: Real, drive: Real, resistance: Real, inertia
 @kernel
 def _respond_all(batch: Record, count: np.uint64) -> None:
     for i in range(count):
-        batch.predicted[i], batch.mobility[i] = respond(
+        predicted, batch.mobility[i] = respond(
             batch.velocity[i], batch.across[i], batch.drive[i], batch.resistance[i], batch.inertia[i]
         )
+        fastest = single(_MOST_FROUDE) * math.sqrt(single(GRAVITY) * batch.over_sill[i])
+        batch.predicted[i] = min(max(predicted, -fastest), fastest)
 
 
 @formula

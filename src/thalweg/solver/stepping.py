@@ -16,7 +16,7 @@ from thalweg.solver.team import Team, wait
 
 # A step is as long as these three allow.
 _LEVEL_ERROR = 0.004  # root mean square, over the mean depth or over 1 m if that is less
-_HELD_BACK = 0.02  # the force of the faces' extra inertia, over the real forces
+_HELD_BACK = 0.005  # the force of the faces' extra inertia, over the real forces
 _COURANT = 9.0  # of the bulk of the flow
 
 _GROWTH = 1.2
