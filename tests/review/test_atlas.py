@@ -109,7 +109,7 @@ def test_depth_follows_a_terrain_in_either_unit(tmp_path, unit):
     depths = sampled(maps.files[0], [(x, 5) for x in (0.5, 20.5, 47.5, 48.5)])
     assert depths == pytest.approx([4.75, 2.75, 0.05, np.nan], nan_ok=True, abs=1e-5)
     assert (maps.terrain_unit, stored_area(maps.files[1])) == (unit, 48 * 40)
-    assert any("would reach 4.75 m" in each for each in maps.warnings)
+    assert any("reaches 4.75 m" in each for each in maps.warnings)
 
 
 def test_hazard_follows_the_terrain(tmp_path):
