@@ -122,7 +122,8 @@ def _point(text: str) -> dict[str, Any]:
 
 
 def _show(outcome: "Outcome") -> None:
-    show_summary(outcome, stderr=False)
+    *others, report = sorted(outcome.artifacts, key=lambda each: each.kind == "report")
+    show_summary(outcome.model_copy(update={"artifacts": others}), stderr=False)
     result = outcome.result
     if result["seed"] is not None:
         say(str(result["seed"]), label=(f"  {'Seed':<14}", "dim"))
@@ -136,6 +137,7 @@ def _show(outcome: "Outcome") -> None:
             _show_spread(f"Depth at {point['name']}, {flooded}", point["depth"])
         else:
             say(f"\n{point['name']}: {point['state']}", "bold")
+    say(str(Path(report.path)), "cyan", label=(f"\n  {'Report':<14}", "dim"))
 
 
 def _show_spread(title: str, spread: dict[str, Any]) -> None:
