@@ -17,7 +17,7 @@ from thalweg.studies.ensemble import Ensemble, Questions, pose_questions, solve_
 from thalweg.studies.ensemble_files import FILE_NAMES, write_ensemble
 from thalweg.studies.ensemble_findings import EnsembleFindings, summarize_ensemble
 from thalweg.studies.ensemble_store import BYTES_A_VALUE
-from thalweg.studies.sampling import MAX_PARAMETERS, Axis, Design, Varied, design_members
+from thalweg.studies.sampling import MAX_PARAMETERS, Axis, Design, Method, Varied, design_members
 from thalweg.tools.edits import ExitLevelEdit, InflowEdit, ManningEdit
 from thalweg.tools.engines import EngineName
 from thalweg.tools.inputs import Checking, read_case, strictly
@@ -79,7 +79,7 @@ class EnsembleRequest(JobRequest):
     engine: EngineName = "embedded"
     parameters: list[EnsembleParameter] = Field(max_length=MAX_PARAMETERS)
     samples: int | None = None
-    method: Literal["monte_carlo", "latin_hypercube", "sobol"] | None = None
+    method: Method | None = None
     seed: int | None = Field(None, description="Default 0.")
     scenarios: list[str] = Field([], description="Names. Each parameter has one of its values for each.")
     points: list[Point] = []
