@@ -8,7 +8,7 @@ from thalweg.errors import ConfigError, listing
 from thalweg.units import Dimension
 
 Observed = Literal["wse", "depth", "speed", "velocity_x", "velocity_y"]
-When = Literal["final", "peak"] | float
+When = Literal["peak", "final"] | float
 
 OBSERVED: dict[Observed, Dimension] = {
     "wse": "length",

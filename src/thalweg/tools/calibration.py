@@ -93,7 +93,7 @@ class CalibrationRequest(JobRequest):
     parameters: list[FreeParameter] = Field(min_length=1, max_length=50)
     events: list[FloodEvent] = Field([], max_length=20)
     variable: Observed | None = None
-    when: Literal["final", "peak"] | None = Field(None, description="Default: peak if a boundary varies.")
+    when: Literal["peak", "final"] | None = Field(None, description="Default: peak if a boundary varies.")
     uncertainty: Length | None = Field(None, description="Of a level or depth. Default: 0.05 m.")
     method: Literal["local", "global"] = "local"
     max_simulations: Annotated[int, Field(ge=1, le=100_000)] | None = None

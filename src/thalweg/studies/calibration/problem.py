@@ -101,7 +101,7 @@ class Event:
     observations: Sequence[Observation]
 
 
-def usual_moment(case: Case) -> Literal["final", "peak"]:
+def usual_moment(case: Case) -> Literal["peak", "final"]:
     """What an undated value most likely is: a passing flood leaves marks, and a constant flow settles."""
     for boundary in case.boundaries:
         match boundary.condition:
