@@ -1,8 +1,11 @@
 """Words for a person, in which a caller's text can't pass for ours."""
 
 import json
+from collections.abc import Iterator
 
 from thalweg.runtime.approvals import Approval
+from thalweg.runtime.effects import Effects
+from thalweg.runtime.judge import reasons
 
 
 def escaped(text: str) -> str:
@@ -13,7 +16,6 @@ def escaped(text: str) -> str:
 def describe(approval: Approval) -> str:
     """All that a yes would allow. Nothing is cut short, and the questions come last, by the prompt."""
     effects, review = approval.effects, approval.review
-    spend = f"about {effects.cpu_seconds:,.0f} CPU seconds and {effects.disk_bytes / 1e6:,.0f} MB"
     rows = [
         ("Caller", approval.caller.name),
         ("Tool", approval.tool),
@@ -22,9 +24,17 @@ def describe(approval: Approval) -> str:
         *(("Creates", str(path)) for path in effects.creates),
         *(("Overwrites", str(path)) for path in effects.overwrites),
         *(("Starts", " ".join([str(each.path), *each.arguments])) for each in effects.commands),
-        *([("Spends", spend)] if effects.cpu_seconds or effects.disk_bytes else []),
+        *(("Spends", amount) for amount in _spending(effects)),
         *([("Guardian", f"{review.outcome} ({review.reviewer})")] if review else []),
         ("Expires", f"{approval.expires.astimezone():%Y-%m-%d %H:%M %Z}"),
-        *(("Asks to", question.reason) for question in approval.questions),
+        *(("Asks to", reason) for reason in reasons(approval.questions)),
     ]
     return "\n".join([f"Approval {approval.id}", *(f"  {label:<12}{escaped(text)}" for label, text in rows)])
+
+
+def _spending(effects: Effects) -> Iterator[str]:
+    seconds, megabytes = effects.cpu_seconds, effects.disk_bytes / 1e6
+    if seconds:
+        yield f"about {seconds:,.0f} CPU seconds" if seconds > 2 else "a CPU second or two"
+    if megabytes:
+        yield f"about {megabytes:,.0f} MB of disk" if megabytes >= 1 else "under 1 MB of disk"

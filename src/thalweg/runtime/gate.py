@@ -17,7 +17,7 @@ from thalweg.runtime import requests
 from thalweg.runtime.approvals import Approval, Approvals
 from thalweg.runtime.audit import AuditLog
 from thalweg.runtime.effects import Caller, Effects, Record
-from thalweg.runtime.judge import Judge, Question
+from thalweg.runtime.judge import Judge, Question, reasons
 from thalweg.runtime.logs import log
 from thalweg.runtime.operation import Catalogue, Context, Operation, Reply, Report, ignore_progress
 from thalweg.runtime.planner import Planner
@@ -267,4 +267,4 @@ class Gate:
 
 
 def _summary(questions: list[Question]) -> str:
-    return listing((question.reason for question in questions), 6)
+    return listing(reasons(questions), 6)

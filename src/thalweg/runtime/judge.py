@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from thalweg.errors import DeniedError, listing
@@ -34,6 +35,19 @@ class Question(Record):
     operation: Literal["read", "write", "connect"] | None = None
     permission: str | None = None
     retry: bool = False  # the same command has failed in this run
+
+
+def reasons(questions: Sequence[Question]) -> list[str]:
+    """For people to read, so the new files of one folder are named together."""
+    folders = [PurePosixPath(each.target).parent if each.action == "create" else None for each in questions]
+    counts, lines = Counter(folders), []
+    for question, folder in zip(questions, folders, strict=True):
+        if folder and counts[folder] > 1:
+            place = f"{folder}/" if folder.name else "the workspace"
+            lines.append(f"create {counts[folder]:,} files in {place}, outside runs/")
+        else:
+            lines.append(question.reason)
+    return list(dict.fromkeys(lines))
 
 
 @dataclass(frozen=True)
