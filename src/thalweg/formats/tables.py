@@ -23,11 +23,13 @@ def column(name: str, si_values: Floats, dimension: Dimension, units: UnitSystem
 def cell_columns(solution: Solution, frame: Frame) -> dict[str, Floats]:
     """The bed, n if it is known, and every variable."""
     columns = column("bed", solution.mesh.bed, "length", solution.units)
+    mean = frame.with_mean_depth(solution.mesh)
     for name, dimension in VARIABLES.items():
         if name != "shear":
-            columns |= column(name, getattr(frame, name), dimension, solution.units)
+            values = mean.froude if name == "froude" else getattr(frame, name)
+            columns |= column(name, values, dimension, solution.units)
     if (n := solution.manning_n) is not None:
-        columns |= column("shear", frame.shear(n), "stress", solution.units) | {"manning_n": n}
+        columns |= column("shear", mean.shear(n), "stress", solution.units) | {"manning_n": n}
     return columns
 
 

@@ -202,6 +202,9 @@ def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:
         )
     if mesh.crs:
         _describe(_add_variable(file, _CRS, (), np.int32(0)), wkt=mesh.crs, crs_wkt=mesh.crs)
+    if mesh.cell_ids is not None and (mesh.cell_ids != np.arange(1, mesh.cell_count + 1)).any():
+        stored = _add_variable(file, "cell_id", ("face",), mesh.cell_ids.astype(np.int32))
+        _describe(stored, long_name="the project's number for the cell")
     if mesh.stated_areas is not None:
         stored = _add_variable(file, "cell_area", ("face",), mesh.stated_areas / units.size("area"))
         _describe(stored, long_name="cell area", units=units.unit("area"), mesh="mesh", location="face")
@@ -387,6 +390,7 @@ def _read_mesh(file: Any, units: UnitSystem) -> Mesh:
         node_bed=file["node_bed"][:] * size if "node_bed" in file else None,
         unit=unit,
         crs=_text(file[_CRS], "wkt") if _CRS in file else None,
+        cell_ids=file["cell_id"][:].astype(int).reshape(file["bed"].shape) if "cell_id" in file else None,
         stated_areas=file["cell_area"][:] * units.size("area") if "cell_area" in file else None,
         subgrid=_read_subgrid(file[_SUBGRID]) if _SUBGRID in file else None,
     )

@@ -1,6 +1,6 @@
 """Fields over time, whichever engine or file they came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -54,6 +54,13 @@ class Frame:
     @property
     def speed(self) -> Floats:
         return np.hypot(self.velocity_x, self.velocity_y)
+
+    def with_mean_depth(self, mesh: Mesh) -> Self:
+        """For Froude numbers and shear. With subgrid tables, `depth` is that at a cell's lowest point."""
+        if not mesh.subgrid:
+            return self
+        volume, wet_area = mesh.storage_at(self.wse)
+        return replace(self, depth=np.divide(volume, wet_area, out=np.zeros_like(volume), where=volume > 0))
 
     @property
     def froude(self) -> Floats:
@@ -133,11 +140,26 @@ class Solution:
     started: datetime | None = None  # the date at time 0, where the model has one
     warnings: tuple[str, ...] = ()  # about the file and how it is read; the run's are in `run`
 
+    @property
+    def all_warnings(self) -> tuple[str, ...]:
+        """The file's, and then the run's."""
+        return (*self.warnings, *(self.run.warnings if self.run else ()))
+
     def frame(self, index: int = -1) -> Frame:
         count = len(self.times)
         if not -count <= index < count:
             raise ConfigError(f"there is no stored time {index}; the result has {count}, counted from 0")
         return self.read_frame(index % count)
+
+    def only(self, indices: Sequence[int]) -> Self:
+        """With only these stored times, counted from 0. Tracked peaks stay those of the whole run."""
+        flows = self.read_face_flows
+        return replace(
+            self,
+            times=self.times[list(indices)],
+            read_frame=lambda at: self.frame(indices[at]),
+            read_face_flows=(lambda at: flows(indices[at])) if flows else None,
+        )
 
     def field(self, variable: str, index: int = -1) -> Floats:
         """One of `VARIABLES` in every cell, in SI."""
@@ -146,12 +168,8 @@ class Solution:
                 f"there is no variable {variable!r}; choose from {listing(VARIABLES)}", VARIABLES
             )
         frame = self.frame(index)
-        if self.mesh.subgrid and variable in ("froude", "shear"):
-            # These need the mean depth over the wet part of a cell, not that at its lowest point.
-            volume, wet_area = self.mesh.storage_at(frame.wse)
-            frame = replace(
-                frame, depth=np.divide(volume, wet_area, out=np.zeros_like(volume), where=volume > 0)
-            )
+        if variable in ("froude", "shear"):
+            frame = frame.with_mean_depth(self.mesh)
         if variable != "shear":
             values: Floats = getattr(frame, variable)
             return values

@@ -71,9 +71,7 @@ def _open(request: ExportRequest, inputs: Inputs, checking: Checking) -> Solutio
     whole = open_result(request.result, request.case, inputs, checking)
     if whole is None or request.times == "all":
         return whole
-    return replace(
-        whole, times=whole.times[-1:], read_frame=lambda _: whole.frame(), read_peaks=lambda: whole.peaks
-    )
+    return replace(whole.only([len(whole.times) - 1]), read_peaks=lambda: whole.peaks)
 
 
 def _publish(solution: Solution, format: Format, context: Context, folder: Path) -> Path:

@@ -8,7 +8,7 @@ import pytest
 
 from tests.formats.ras.test_hdf_reference import BOX, PLANS
 from tests.tools.reach import Agent
-from thalweg import open_case, open_solution, simulate
+from thalweg import export_results, open_case, open_solution, simulate
 from thalweg.engines import checkpoints
 from thalweg.formats.ras import layout
 
@@ -96,3 +96,20 @@ def test_a_link_in_an_hdf_does_not_lead_out_of_the_workspace(agent, data):
     assert (
         "another file" in agent.problems("extract_result_metrics", result="Box.p02.hdf")["result"]["message"]
     )
+
+
+def test_an_export_of_the_last_time_has_that_times_face_flows(agent):
+    reply = agent.get("export_results", result="Box.p02.hdf", format="ugrid", times="last")
+    whole, copy = (open_solution(agent.root / each) for each in ("Box.p02.hdf", reply.result["file"]))
+    np.testing.assert_array_equal(copy.read_face_flows(0), whole.read_face_flows(len(whole.times) - 1))
+    assert copy.mesh.describe_cell(0) == whole.mesh.describe_cell(0)
+
+
+def test_an_export_has_the_froude_number_and_shear_of_a_cells_wet_part(data, tmp_path):
+    solution = open_solution(data / "ras/muncie-si-507/Muncie2DOnly_SI.p01.hdf")
+    solution = solution.only([len(solution.times) - 1])
+    table = np.genfromtxt(export_results(solution, "csv", tmp_path), delimiter=",", names=True)
+    assert table["froude"] == pytest.approx(solution.field("froude"))
+    assert table["shear_Pa"] == pytest.approx(solution.field("shear"))
+    with h5py.File(export_results(solution, "xmdfc", tmp_path)) as file:
+        assert file["Froude/Values"][0] == pytest.approx(solution.field("froude"), rel=1e-5)

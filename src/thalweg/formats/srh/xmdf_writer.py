@@ -47,10 +47,11 @@ def _variables(solution: Solution, frame: Frame) -> Iterator[tuple[str, Floats]]
     yield f"Water_Depth_{unit}", frame.depth / size
     yield f"Velocity_{unit}_p_s", frame.velocity / size
     yield f"Vel_Mag_{unit}_p_s", frame.speed / size
-    yield "Froude", frame.froude
+    mean = frame.with_mean_depth(solution.mesh)
+    yield "Froude", mean.froude
     if solution.manning_n is not None:
         name = "B_Stress_lb_p_ft" if units is UnitSystem.US else "B_Stress_n_p_m2"
-        yield name, frame.shear(solution.manning_n) / units.size("stress")
+        yield name, mean.shear(solution.manning_n) / units.size("stress")
 
 
 def _create_group(file: h5py.File, name: str, shape: tuple[int, ...], times: Floats) -> h5py.Group:

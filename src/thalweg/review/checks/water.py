@@ -3,8 +3,6 @@
 A steady flow is judged at its end, since the surge that filled the model is no part of its answer.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from thalweg.model import Case, Mesh, Solution, Symmetry, Wall
@@ -119,13 +117,10 @@ def _fastest(solution: Solution, steady: bool, limits: Thresholds) -> tuple[Floa
     was_wet = np.zeros(solution.mesh.cell_count, bool)
     for index in range(last if steady else 0, last + 1):
         frame = solution.frame(index)
-        depth = frame.depth
-        if solution.mesh.subgrid:  # the mean over the wet part, not the depth at the lowest point
-            volumes, areas = solution.mesh.storage_at(frame.wse)
-            depth = np.divide(volumes, areas, out=np.zeros_like(volumes), where=volumes > 0)
-        counts = (depth > limits.min_depth) & (was_wet | (index == last))
+        mean = frame.with_mean_depth(solution.mesh)
+        counts = (mean.depth > limits.min_depth) & (was_wet | (index == last))
         speed = np.fmax(speed, np.where(counts, frame.speed, np.nan))
-        froude = np.fmax(froude, np.where(counts, replace(frame, depth=depth).froude, np.nan))
+        froude = np.fmax(froude, np.where(counts, mean.froude, np.nan))
         was_wet = frame.wet
     return speed, froude
 

@@ -95,10 +95,4 @@ def _shared(times: Floats, others: Floats) -> Mask:
 
 
 def _only(solution: Solution, kept: Mask) -> Solution:
-    indices = np.flatnonzero(kept)
-    return replace(
-        solution,
-        times=solution.times[kept],
-        read_frame=lambda at: solution.frame(int(indices[at])),
-        read_peaks=None,
-    )
+    return replace(solution.only(np.flatnonzero(kept).tolist()), read_peaks=None)
