@@ -130,3 +130,8 @@ def test_subgrid_cells_gain_only_their_newly_wet_part(data):
     areas = [mesh.storage_at(each)[1][each - mesh.bed > 0.01].sum() for each in (level, level + 0.1)]
     found = compare(existing, proposed, "last").differences
     assert found.newly_wet_area.value - found.newly_dry_area.value == pytest.approx(areas[1] - areas[0])
+
+
+def test_a_doubt_about_either_file_is_passed_on():
+    found = compare(water(MESH, warnings=("Its units conflict.",)), water(MESH)).differences
+    assert "The existing run: Its units conflict." in found.warnings

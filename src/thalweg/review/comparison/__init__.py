@@ -215,4 +215,4 @@ def _warnings(existing: Solution, proposed: Solution, old: Surface, unseen: floa
     if abs(step) > _OTHER_DATUM and bool(mesh.subgrid) == bool(existing.mesh.subgrid):
         yield f"The beds typically differ by {brief(quantity(step, 'length'))}; check their datums."
     for role, solution in (("existing", existing), ("proposed", proposed)):
-        yield from (f"The {role} run: {each}" for each in (solution.run.warnings if solution.run else ()))
+        yield from (f"The {role} run: {each}" for each in solution.all_warnings)
