@@ -63,6 +63,9 @@ def test_an_ensemble_is_reported_at_its_end_and_again_from_its_files(agent):
     first = page_of(agent, "run_ensemble", case=CASE, parameters=[varied], points=points, out="runs/grid")
     for page in (first, page_of(agent, "make_report", result="runs/grid/ensemble.json")):
         assert "Depth at barn door (m)" in page and "Members that flood" in page
+    assert "Reach.srhhydro" in page_of(agent, "make_report", result="runs/grid/ensemble.json", case=CASE)
+    problems = agent.problems("make_report", result="runs/grid/ensemble.json", case="finer/Reach.srhhydro")
+    assert "another mesh" in str(problems["result"])
     (agent.root / "runs/grid/members.csv").write_text("member;status\n1;finished\n")
     assert "members.csv" in agent.send("make_report", {"result": "runs/grid/ensemble.json"}).message
 

@@ -15,7 +15,7 @@ from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
 from thalweg.studies.ensemble_files import FILE_NAMES
 from thalweg.tools.inputs import Checking, read_case, strictly
-from thalweg.tools.results import open_result, open_result_and_case
+from thalweg.tools.results import check_belongs, open_result, open_result_and_case
 
 if TYPE_CHECKING:
     from thalweg.report import Report
@@ -93,6 +93,7 @@ def _open(request: ReportRequest, inputs: Inputs, checking: Checking) -> _Compos
 
 def _open_study(request: ReportRequest, inputs: Inputs) -> _Composer:
     """A study's other files lie beside its findings."""
+    from thalweg.formats.ugrid import read_cell_fields
     from thalweg.report import calibration_report, ensemble_report
     from thalweg.report.calibration import SavedCalibration
     from thalweg.report.findings import is_calibration
@@ -103,6 +104,8 @@ def _open_study(request: ReportRequest, inputs: Inputs) -> _Composer:
     case = None if request.case is None else read_case(inputs, request.case)
     if not is_calibration(findings):
         statistics, members = (inputs.read(folder / FILE_NAMES[kind]) for kind in ("statistics", "members"))
+        if case:
+            check_belongs(read_cell_fields(statistics)[0], case, statistics)
         return partial(ensemble_report, findings, statistics, members, case)
     names = [str(folder / name) for _, name in event_files(len(SavedCalibration.read(findings).events))]
     solutions = [

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapV
 from thalweg.errors import ConfigError, FormatError, UnsupportedFeatureError
 from thalweg.formats import ras
 from thalweg.formats.opening import case_beside, holds_mesh
-from thalweg.model import Case, Solution
+from thalweg.model import Case, Mesh, Solution
 from thalweg.review.metrics import summary_metrics
 from thalweg.review.sections import stations_along
 from thalweg.review.statistics import check_has_peak, stored_index
@@ -157,7 +157,7 @@ def open_result(result: str, project: str | None, inputs: Inputs, checking: Chec
             return None
         solution = read_solution(inputs, result, case)
         if case:
-            _check_belongs(solution, case)
+            check_belongs(solution.mesh, case, solution.path)
         return solution
     return None
 
@@ -179,15 +179,15 @@ def open_result_and_case(
     return solution, None
 
 
-def _check_belongs(solution: Solution, case: Case) -> None:
+def check_belongs(theirs: Mesh, case: Case, result: Path | None) -> None:
     """A result with its own mesh needs no case, but whoever names one takes the result to be that case's."""
-    theirs, ours = solution.mesh, case.mesh
+    ours = case.mesh
     if theirs.cell_count != ours.cell_count or not all(
         np.allclose(one, other, rtol=0, atol=0.005)
         for one, other in ((theirs.centroids, ours.centroids), (theirs.bed, ours.bed))
     ):
         cause = "this result is stale, or belongs to another mesh than the case; it can be read without one"
-        raise FormatError(cause, solution.path)
+        raise FormatError(cause, result)
 
 
 def _check_coordinates(points: list[list[float]]) -> None:
@@ -203,7 +203,7 @@ def index_of(time: Moment, solution: Solution) -> int | None:
 
 
 def _warnings(request: ResultSummaryRequest, solution: Solution) -> list[str]:
-    warnings = [*solution.warnings, *(solution.run.warnings if solution.run else ())]
+    warnings = list(solution.all_warnings)
     if solution.mesh.subgrid and "depth" in request.variables:
         warnings.append("Depth is at each cell's lowest point, so depth times area is not a volume.")
     if "shear" in request.variables and not holds_mesh(Path(request.result)):
