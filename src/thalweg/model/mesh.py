@@ -63,13 +63,9 @@ class Mesh:
 
     def pool_behind(self, path: Indices, level: float) -> Mask:
         """The cells that still water at a level reaches from a path of nodes. A levee keeps it out."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
         is_open, faces = self.sills < level, self.faces_along(path)
         pairs = self.faces.cells[is_open & (self.faces.cells[:, 1] >= 0)]
-        graph = coo_array((np.ones(len(pairs), np.int8), pairs.T), shape=(self.cell_count,) * 2)
-        pools = connected_components(graph, directed=False)[1]
+        pools = polygons.groups(pairs, self.cell_count)
         return np.isin(pools, pools[self.faces.cells[faces[is_open[faces]], 0]])
 
     def storage_at(self, level: Floats) -> tuple[Floats, Floats]:

@@ -76,3 +76,13 @@ def containing(nodes: Floats, cells: Indices, point: Floats) -> Mask:
     crossings = np.bincount(sides.cell[crosses_ray], minlength=len(cells))
     inside: Mask = (crossings % 2 == 1) | (np.bincount(sides.cell[touches], minlength=len(cells)) > 0)
     return inside
+
+
+def groups(pairs: Indices, count: int) -> Indices:
+    """A label for each of `count` cells or nodes, shared by those that `pairs` join."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(count, count))
+    labels: Indices = connected_components(graph, directed=False)[1]
+    return labels

@@ -32,9 +32,13 @@ def is_steady_flow(solution: Solution, case: Case | None) -> bool | None:
         return None
     if any(np.ptp(flow) > _HELD * flow.max() for flow in inflows):
         return False
-    peak = replace(solution, read_peaks=None).peaks.depth
-    has_fallen = (peak - solution.frame().depth > _SURGE).sum() > (peak > 0).sum() / 100
-    return None if has_fallen else True
+    return None if has_fallen(replace(solution, read_peaks=None)) else True
+
+
+def has_fallen(solution: Solution) -> bool:
+    """Whether a flood or a surge stood above the final level."""
+    peak = solution.peaks.depth
+    return bool((peak - solution.frame().depth > _SURGE).sum() > (peak > 0).sum() / 100)
 
 
 def _releases_water(case: Case) -> bool:

@@ -95,7 +95,7 @@ def verdict(checks: Sequence[Finding]) -> Headline:
 
 
 def warnings_of(solution: Solution, case: Case | None) -> list[str]:
-    found = [*solution.warnings, *(solution.run.warnings if solution.run else ())]
+    found = list(solution.all_warnings)
     if case and solution.manning_n is not None and not np.allclose(case.manning_n, solution.manning_n, 1e-4):
         found.append("The result was computed with other Manning's n than the project listed under Inputs.")
     return found

@@ -204,8 +204,7 @@ class Atlas:
 
     def _caveats(self) -> Iterator[str]:
         solution, is_wet = self.solution, ~np.isnan(self._wse)
-        yield from solution.warnings
-        yield from solution.run.warnings if solution.run else ()
+        yield from solution.all_warnings
         if not is_wet.any():
             yield "Every cell is dry, so the maps are empty."
         if self.index is None and (sampled := [name for name in self.layers if name in ("shear", "hazard")]):

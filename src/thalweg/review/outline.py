@@ -8,19 +8,15 @@ import numpy as np
 from thalweg.formats.gis import Polygon
 from thalweg.model import Mesh
 from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.polygons import groups
 from thalweg.review.grid import Grid
 from thalweg.review.relief import bed_at_nodes
 
 
 def outline_of_cells(mesh: Mesh, wet: Mask) -> list[Polygon]:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     faces = mesh.faces
     left, right = np.append(wet, False)[faces.cells].T
-    pairs = faces.cells[left & right]
-    graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(mesh.cell_count,) * 2)
-    pools = connected_components(graph, directed=False)[1]
+    pools = groups(faces.cells[left & right], mesh.cell_count)
     shore = left != right
     edges = np.where(left[shore, None], faces.nodes[shore], faces.nodes[shore, ::-1])
     pool = pools[np.where(left, *faces.cells.T)[shore]]

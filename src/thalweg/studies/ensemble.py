@@ -225,5 +225,5 @@ def _record(members: Members, row: int, solution: Solution, case: Case, question
             )
     if solution.run and questions.when == "final" and not solution.run.settled:
         members.unsettled.add(row)
-    members.warnings.update({*solution.warnings, *(solution.run.warnings if solution.run else ())})
+    members.warnings.update(set(solution.all_warnings))
     return water.depth

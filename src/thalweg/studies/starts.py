@@ -10,12 +10,13 @@ import numpy as np
 
 from thalweg.errors import ThalwegError
 from thalweg.model import Case, Inflow, Solution
+from thalweg.model.polygons import groups
+from thalweg.model.steadiness import has_fallen
 from thalweg.studies.trials import Evaluate, Trial
 
 FIRST_WAVE = 8
 
 _FILM = 0.01  # m: water this shallow over a sill may be the last of a flood draining away
-_SURGE = 0.01  # m above the final level, in more than one wet cell of a hundred
 
 
 def with_warm_starts(evaluate: Evaluate, bases: Sequence[Case], starts: dict[Trial, Solution]) -> Evaluate:
@@ -51,19 +52,13 @@ def _is_fit_start(solution: Solution, case: Case) -> bool:
     if case.mesh.subgrid or not is_same_from_any_start(solution, case):
         return False
     # Where the project's own start sends a surge, a higher flood's might fill hollows that a warm one won't.
-    peak = solution.peaks.depth
-    return bool((peak - solution.frame().depth > _SURGE).sum() <= (peak > 0).sum() / 100)
+    return not has_fallen(solution)
 
 
 def _has_ponds(solution: Solution, case: Case) -> bool:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     mesh, frame = case.mesh, solution.frame()
     pairs = mesh.faces.cells[mesh.faces.cells[:, 1] >= 0]
-    left, right = pairs[(frame.depth[pairs] > _FILM).all(axis=1)].T
-    links = coo_array((np.ones(len(left)), (left, right)), shape=(mesh.cell_count,) * 2)
-    bodies = connected_components(links, directed=False)[1]
+    bodies = groups(pairs[(frame.depth[pairs] > _FILM).all(axis=1)], mesh.cell_count)
     is_fed = np.zeros(mesh.cell_count, bool)
     for boundary in case.boundaries:
         if isinstance(boundary.condition, Inflow):

@@ -83,7 +83,7 @@ def _warnings(solution: Solution | None, case: Case | None) -> list[str]:
             f"The checks know nothing of these parts of the project: {listing(case.unsupported, 5)}"
         )
     if solution:
-        warnings += [*solution.warnings, *(solution.run.warnings if solution.run else ())]
+        warnings += solution.all_warnings
     return list(dict.fromkeys(warnings))
 
 

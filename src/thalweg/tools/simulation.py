@@ -124,11 +124,7 @@ def _result(case: Case, solution: Solution, changes: list[Change]) -> RunResult:
         settled=bool(record.settled) if record else None,
         steps=int(record.steps) if record else None,
         end_time=Quantity(float(solution.times[-1]), "s"),
-        warnings=[
-            *(each.warning for each in changes if each.warning),
-            *solution.warnings,
-            *(record.warnings if record else ()),
-        ],
+        warnings=[*(each.warning for each in changes if each.warning), *solution.all_warnings],
         changes=changes,
     )
 

@@ -6,7 +6,8 @@ A steady flow is judged at its end, since the surge that filled the model is no 
 import numpy as np
 
 from thalweg.model import Case, Mesh, Solution, Symmetry, Wall
-from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.arrays import Floats, Mask
+from thalweg.model.polygons import groups
 from thalweg.review.checks.findings import Finding, Status, stated, worst
 from thalweg.review.checks.thresholds import Thresholds
 from thalweg.review.places import brief
@@ -59,7 +60,7 @@ def ponds(solution: Solution, case: Case | None, steady: bool, limits: Threshold
     assert limits.min_depth is not None
     left, right = mesh.faces.cells.T
     over_sill = np.maximum(water.wse[left], water.wse[right]) - mesh.sills
-    bodies = _groups(mesh.faces.cells[(right >= 0) & (over_sill > _FILM * limits.min_depth)], mesh.cell_count)
+    bodies = groups(mesh.faces.cells[(right >= 0) & (over_sill > _FILM * limits.min_depth)], mesh.cell_count)
     volumes, areas = mesh.storage_at(water.wse)
     fed = [
         bodies[left[mesh.faces_along(each.nodes)]]
@@ -129,20 +130,10 @@ def _outer_faces(mesh: Mesh) -> Mask:
     """The outline without its holes, which run clockwise."""
     outline: Mask = mesh.faces.cells[:, 1] < 0
     ends = mesh.faces.nodes[outline]
-    loops = _groups(ends, len(mesh.nodes))[ends[:, 0]]
+    loops = groups(ends, len(mesh.nodes))[ends[:, 0]]
     (x0, y0), (x1, y1) = ((mesh.nodes[each] - mesh.centroids[0]).T for each in ends.T)
     outline[np.flatnonzero(outline)] = np.bincount(loops, x0 * y1 - x1 * y0)[loops] > 0
     return outline
-
-
-def _groups(pairs: Indices, count: int) -> Indices:
-    """A label for each of `count` things, shared by those that `pairs` join."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(pairs), np.int8), pairs.T), shape=(count, count))
-    labels: Indices = connected_components(graph, directed=False)[1]
-    return labels
 
 
 def _when(steady: bool) -> str:

@@ -60,7 +60,7 @@ class Runs:
             if reading is None or isinstance(solution, ThalwegError):
                 raise SolverError(f"The calibrated run of {event.name} failed: {self.history[-1].error}")
             readings.append(reading)
-            warnings += [*solution.warnings, *(solution.run.warnings if solution.run else ())]
+            warnings += solution.all_warnings
             if event.case.settings.steady and solution.run and not solution.run.settled:
                 warnings.append(f"The steady run of {event.name} had not settled by its end time.")
             if keep:
