@@ -12,10 +12,9 @@ from thalweg.engines import Cost, Launcher, Progress, hecras_outputs
 from thalweg.engines.outside import judging, remove_links_out
 from thalweg.errors import ConfigError, LaunchError, SolverError, UnsupportedFeatureError, listing
 from thalweg.formats import ras, ugrid
-from thalweg.formats.paths import is_file, locate
+from thalweg.formats.paths import Permit, is_file, locate
 from thalweg.formats.ras import layout
 from thalweg.formats.ras.bundle import find_bundle
-from thalweg.formats.ras.project import Permit
 from thalweg.formats.ras.writer import Draft, differences
 from thalweg.model import Case, Frame, Solution
 

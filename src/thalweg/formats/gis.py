@@ -20,7 +20,7 @@ from thalweg.units import size_of
 Polygon = list[Floats]  # closed rings: the outer one, counter-clockwise, and then the holes
 Feature = tuple[Polygon, float]  # with its area
 
-NEEDS_EXTRA = "GeoTIFFs and coordinate systems need the gis extra: pip install 'thalweg[gis]'"
+NEEDS_EXTRA = 'GeoTIFFs and coordinate systems need the gis extra: pip install "thalweg[gis]"'
 _NO_DATA = -9999
 _SAME_UNIT = 1e-4  # takes in the US survey foot, which is two millionths longer than the international one
 _NO_CRS, _OWN_CRS = -1, 100_000  # a GeoPackage's ids

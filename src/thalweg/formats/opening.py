@@ -1,14 +1,13 @@
 """Open a project or a result with the reader that its file calls for."""
 
 import time
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from thalweg.errors import ConfigError, FormatError
 from thalweg.formats import ras, srh
-from thalweg.formats.paths import is_file
+from thalweg.formats.paths import Permit, is_file
 from thalweg.model import Case, Solution
 
 # FAT's clock ticks every 2 s, and a file can change twice within a tick without its times showing it.
@@ -36,7 +35,7 @@ def open_case(path: Path | str, plan: str | None = None) -> Case:
     return srh.read_case(path)
 
 
-def case_files(path: Path, permit: Callable[[Path], object] = lambda file: None) -> tuple[Path, ...]:
+def case_files(path: Path, permit: Permit = lambda file: None) -> tuple[Path, ...]:
     """Every file that `open_case` might read, present or not. Each goes to `permit` before it is opened."""
     if ras.is_control_file(path):
         return ras.named_files(path, permit)

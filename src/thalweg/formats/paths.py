@@ -1,9 +1,12 @@
 """Finding and reading the files that a project names. Most projects were made on Windows."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 
 from thalweg.errors import FormatError, listing
+
+Permit = Callable[[Path], object]  # raises if the file may not be read
 
 
 def locate(name: str, folder: Path) -> Path:

@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 
 from thalweg.formats import ras, srh
+from thalweg.formats.paths import Permit
 from thalweg.formats.ras.bundle import find_bundle
-from thalweg.formats.ras.project import Permit
 from thalweg.formats.ras.writer import Draft
 from thalweg.model import Case
 

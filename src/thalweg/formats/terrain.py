@@ -5,7 +5,7 @@ given a permitted local file, with its GeoTIFF driver alone and no search for th
 """
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,10 +15,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from thalweg.errors import FormatError, PlatformError, UnsupportedFeatureError, listing
-from thalweg.formats.paths import is_file, locate, read_bytes
+from thalweg.formats.paths import Permit, is_file, locate, read_bytes
 from thalweg.model.arrays import Floats, Mask
-
-Permit = Callable[[Path], object]  # raises if the file may not be read
 
 MAX_RASTERS = 10_000
 _MAX_VRT_BYTES = 50_000_000

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from thalweg.formats.paths import is_file, locate, read_bytes
+from thalweg.formats.paths import Permit, is_file, locate, read_bytes
 from thalweg.formats.ras import layout
-from thalweg.formats.ras.project import Permit, Project, find_project
+from thalweg.formats.ras.project import Project, find_project
 from thalweg.formats.ras.text import MAX_TEXT_BYTES, Section
 
 _INPUTS = ("Geom File", "Flow File", "Sediment File", "Water Quality File")

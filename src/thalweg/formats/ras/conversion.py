@@ -9,13 +9,13 @@ import numpy as np
 
 from thalweg.errors import ConfigError, listing
 from thalweg.formats import srh
-from thalweg.formats.paths import is_file, locate
+from thalweg.formats.paths import Permit, is_file, locate
 from thalweg.formats.ras import layout
 from thalweg.formats.ras.conversion_mesh import ground_under, plain_mesh
 from thalweg.formats.ras.conversion_run import srh_run
 from thalweg.formats.ras.geometry import Area, Geometry, read_geometry
 from thalweg.formats.ras.reader import NO_PLAN
-from thalweg.formats.terrain import Permit, open_terrain
+from thalweg.formats.terrain import open_terrain
 from thalweg.model import Boundary, Case, Condition, Mesh, Settings, Wall
 from thalweg.model.arrays import Floats, Indices
 from thalweg.units import HOUR

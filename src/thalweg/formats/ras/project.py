@@ -7,11 +7,9 @@ from os import PathLike
 from pathlib import Path, PureWindowsPath
 
 from thalweg.errors import ConfigError, FormatError, listing
-from thalweg.formats.paths import is_file, locate
+from thalweg.formats.paths import Permit, is_file, locate
 from thalweg.formats.ras import layout
 from thalweg.formats.ras.text import Section, read_text
-
-Permit = Callable[[Path], object]
 
 
 @dataclass
