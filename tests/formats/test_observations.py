@@ -81,6 +81,9 @@ def test_a_table_as_people_save_it_gives_the_clean_numbers(read, content):
         ("lat,lon,wse\n40.2,-85.4,101\n", 1, "'lat', 'lon'"),
         ("x,y,wse (yd)\n10,20,101\n", 1, "unit that is not known"),
         ("x,y,wse,stage\n10,20,101,101\n", 1, "several columns"),
+        ("x,y,wse,Dpeth (m)\n10,20,101,1\n", 1, "misspelling of depth"),
+        ("x,y,wse,velocty\n10,20,101,1\n", 1, "misspelling of speed"),
+        ("x,y,tiem,wse\n10,20,1,101\n", 1, "misspelling of time"),
         ("x,y,z,depth\n10,20,101,1\n", 1, "the bed's"),
         ("Levels in feet\nx,y,wse\n10,20,333\n", 3, "line 1 speaks of ft"),
         ("x,y,wse,speed,sigma\n10,20,101,1,0.1\n", 2, "both lengths and speeds"),
@@ -98,6 +101,11 @@ def test_a_doubtful_table_is_refused_with_its_line(read, content, line, words):
         read(content)
     assert words in str(caught.value)
     assert caught.value.line == line
+
+
+def test_columns_that_only_look_like_known_ones_are_passed_over(read):
+    assert len(read("x,y,wse,state,height,width,depth2,velocity z\n10,20,101,18,1,2,3,4\n")) == 1
+    assert read("x,y,dpeth\n10,20,1\n", variable="depth")[0].value == 1
 
 
 def test_names_keep_their_letters(read):

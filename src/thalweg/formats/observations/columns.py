@@ -1,6 +1,8 @@
 """What a column's title says: its role, and its unit."""
 
 import re
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from thalweg.formats.observations.cells import Cell
@@ -65,6 +67,7 @@ class Column(NamedTuple):
     is_measured: bool = False  # says so, as against a simulated twin
     unread: str = ""  # what stands in brackets and is no unit that we know
     of: str = ""  # the role that an uncertainty belongs to, if it says
+    resembles: str = ""  # the role that it would have, but for a slip of the keys
 
 
 def unit_in(text: str) -> tuple[str | None, str]:
@@ -95,7 +98,25 @@ def column_of(cell: Cell) -> Column:
         role, aside = _ROLES["".join(words + aside)], []
     unread = " ".join(aside) if unit is None and _ROLES.get("".join(aside)) != role else ""
     is_peak = role == "mark" or bool(said & _PEAK)
-    return Column(title, "wse" if role == "mark" else role, unit, is_peak, bool(said & _MEASURED), unread, of)
+    resembles = "" if role else _misspellings().get("".join(words), "")
+    role, resembles = ("wse" if each == "mark" else each for each in (role, resembles))
+    return Column(title, role, unit, is_peak, bool(said & _MEASURED), unread, of, resembles)
+
+
+def _slips(name: str) -> Iterator[str]:
+    """With a letter doubled, swapped or dropped. A wrong one often makes another word: state, stage."""
+    for at in range(len(name)):
+        yield name[: at + 1] + name[at:]
+        yield name[:at] + name[at : at + 2][::-1] + name[at + 2 :]
+        if len(name) > 4:
+            yield name[:at] + name[at + 1 :]
+
+
+@cache
+def _misspellings() -> dict[str, str]:
+    """The role that each was meant for. A slip in most short names is as likely another abbreviation."""
+    names = (name for name, role in _ROLES.items() if role != "name" and (len(name) > 3 or name == "wse"))
+    return {slip: _ROLES[name] for name in names for slip in _slips(name)}
 
 
 def _role_of(words: list[str]) -> tuple[str, str]:

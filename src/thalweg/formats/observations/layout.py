@@ -120,7 +120,20 @@ def _places(columns: list[Column], rows: list[Row], variable: Observed | None) -
                 f"{shown(column.title)} has a unit that is not known; use m, cm, mm, ft, in, m/s, ft/s or deg"
             )
         places[role] = several[0]
+    _check_spelling(columns, places, variable)
     return places
+
+
+def _check_spelling(columns: list[Column], places: dict[str, int], variable: Observed | None) -> None:
+    """Other columns are passed over, but a misspelt one would take its measurements with it."""
+    for at, column in enumerate(columns):
+        role = "wse" if column.resembles == "elevation" else column.resembles
+        is_wanted = role not in OBSERVED or variable in (None, role)
+        if role and is_wanted and role not in places and at not in places.values():
+            raise ConfigError(
+                f"{shown(column.title)} looks like a misspelling of {column.resembles}; "
+                "correct it, or give it another name if it is not to be read"
+            )
 
 
 def _choose_values(
