@@ -5,7 +5,7 @@ given a permitted local file, with its GeoTIFF driver alone and no search for th
 """
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +19,8 @@ from thalweg.formats.paths import Permit, is_file, locate, read_bytes
 from thalweg.model.arrays import Floats, Mask
 
 MAX_RASTERS = 10_000
+# How far (m) a terrain may typically lie from a model's own ground.
+SUSPECT_GAP, FOREIGN_GAP = 0.05, 1.0
 _MAX_VRT_BYTES = 50_000_000
 _TILE = 1024  # pixels along the side of the largest window that is read
 _DEEPEST, _HIGHEST = -9998.0, 30_000.0  # beyond these, in feet or metres, is an undeclared NoData
@@ -89,6 +91,11 @@ def open_terrain(path: Path | str, permit: Permit = lambda file: None) -> Terrai
     if len({raster.unit for raster in rasters} - {None}) > 1:
         raise FormatError("some of its rasters are in feet and some in metres", path)
     return Terrain(path, tuple(rasters))
+
+
+def fitting_unit(gaps: Mapping[str, float], expected: str) -> str:
+    """Of a terrain's gaps (m) from a model's ground in each vertical unit, the least. Near 0 both fit."""
+    return min(gaps, key=lambda unit: gaps[unit] + SUSPECT_GAP * (unit != expected))
 
 
 def _admit(path: Path, permit: Permit) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from thalweg.errors import ConfigError
-from thalweg.formats.terrain import Terrain
+from thalweg.formats.terrain import FOREIGN_GAP, SUSPECT_GAP, Terrain, fitting_unit
 from thalweg.model import Solution
 from thalweg.model.arrays import Floats, Mask
 from thalweg.review.grid import Grid
@@ -14,8 +14,6 @@ from thalweg.review.statistics import wet_fields
 from thalweg.units import size_of
 
 _BATCH = 250_000  # pixels sampled at once
-# How far (m) a typical cell's bed may lie outside the terrain's levels within that cell.
-_SUSPECT, _FOREIGN = 0.05, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +81,11 @@ def _vertical_unit(grid: Grid, ground: Floats, terrain: Terrain, stated: str | N
     sizes = {unit: size_of(unit, "length") for unit in ([stated] if stated else ["m", "ft"])}
     gaps = {unit: np.median(np.abs(bed - bed.clip(low * size, high * size))) for unit, size in sizes.items()}
     expected = stated or terrain.unit or mesh.unit
-    taken = min(gaps, key=lambda unit: gaps[unit] + _SUSPECT * (unit != expected))
+    taken = fitting_unit(gaps, expected)
     gap = f"read in {taken}, is typically {gaps[taken] / mesh.unit_size:.2f} {mesh.unit} from the model's bed"
-    if gaps[taken] > _FOREIGN:
+    if gaps[taken] > FOREIGN_GAP:
         raise ConfigError(f"{terrain.path}, {gap}, so depths would be wrong; is it on another datum or unit?")
-    warnings = [f"The terrain, {gap}."] if gaps[taken] > _SUSPECT else []
+    warnings = [f"The terrain, {gap}."] if gaps[taken] > SUSPECT_GAP else []
     if taken != expected:
         warnings.append(f"The terrain was read in {taken}, not {expected}: only that fits the model's bed.")
     return taken, warnings

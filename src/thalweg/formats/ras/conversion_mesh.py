@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from thalweg.errors import ConfigError, FormatError
-from thalweg.formats.terrain import Terrain
+from thalweg.formats.terrain import FOREIGN_GAP, SUSPECT_GAP, Terrain, fitting_unit
 from thalweg.model import Mesh, polygons
 from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.validity import first_fault
 from thalweg.units import size_of
 
-# How far (m) the terrain at a typical node may lie outside the levels in the tables of the cells around it.
-_SUSPECT, _FOREIGN = 0.05, 1.0
 _LOCAL_MISFIT = 1.0  # m, at any one node
 _LEAST_TURN = 0.1  # the sine of a quadrilateral's flattest corner
 
@@ -94,9 +92,9 @@ def ground_under(mesh: Mesh, parents: Indices, source: Mesh, terrain: Terrain, u
     misfits = {each: np.abs(levels - levels.clip(low, high)) for each, levels in readings.items()}
     typical = {each: float(np.median(misfit)) for each, misfit in misfits.items()}
     expected, warnings = terrain.unit or mesh.unit, []
-    taken = unit or min(typical, key=lambda each: typical[each] + _SUSPECT * (each != expected))
+    taken = unit or fitting_unit(typical, expected)
     gap = f"typically {typical[taken] / mesh.unit_size:.2f} {mesh.unit} from the geometry's own ground"
-    if typical[taken] > _FOREIGN and not unit:
+    if typical[taken] > FOREIGN_GAP and not unit:
         raise ConfigError(
             f"{terrain.path} is {gap}, at best: is it on another datum? To use it anyway, state terrain_unit"
         )
@@ -104,7 +102,7 @@ def ground_under(mesh: Mesh, parents: Indices, source: Mesh, terrain: Terrain, u
         warnings.append(
             f"The terrain was read in {taken}, not {expected}: only that fits the geometry's tables."
         )
-    if typical[taken] > _SUSPECT:
+    if typical[taken] > SUSPECT_GAP:
         warnings.append(f"The terrain is {gap}.")
     elif count := int((misfits[taken] > _LOCAL_MISFIT).sum()):
         warnings.append(
