@@ -42,6 +42,13 @@ def test_uniform_flow_is_exact_through_any_line(shape, path):
     assert found.value == pytest.approx(2 * (3 * dy + dx), abs=1e-6)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("path", [[[20, -10], [80, 50]], [[3, -7], [97, 44]], [[97, 44], [3, -7]]])
+def test_a_line_that_leaves_the_mesh_at_a_slant_counts_nothing_beyond_it(shape, path):
+    (found,) = last(steady(rectangle(100, 40, 10, 4, shape)[0], [3.0, 0.0]), [path])
+    assert abs(found.value) == pytest.approx(2 * 3 * 40)
+
+
 def test_a_hole_in_the_mesh_carries_nothing():
     mesh = rectangle(100, 40, 10, 4)[0]
     kept = np.hypot(*(mesh.centroids - [55, 15]).T) > 1

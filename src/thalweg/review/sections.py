@@ -13,6 +13,8 @@ from thalweg.model.polygons import Sides, sides_of
 
 # Of the smallest cell's width. A line this near a face lies on it, since typed coordinates are rounded.
 _NEAR = 0.01
+# In those nearnesses. A line that crosses the outline at over 3 degrees is clear of it within this length.
+_CLEAR = 20
 
 
 class _Spans(NamedTuple):
@@ -108,6 +110,12 @@ def _cut(nodes: Floats, sides: Sides, a: Floats, b: Floats, offset: float) -> tu
     points = a + breaks[:, None] * ahead
     left, middle, right = (spans.cells_at(middles) for spans in traces)
     cells = np.column_stack([np.where(left < 0, middle, left), right])
+    # But a line that crosses the outline is a hair from it for a short way too, and that is off the mesh.
+    is_beside = (middle < 0) & (cells >= 0).any(axis=1)
+    for first, after in np.flatnonzero(np.diff(is_beside, prepend=False, append=False)).reshape(-1, 2):
+        crosses = first > 0 and after < len(middle) and (middle[first - 1] < 0) != (middle[after] < 0)
+        if crosses and breaks[after] - breaks[first] < _CLEAR * offset:
+            cells[first:after] = -1
     return cells, np.stack([points[:-1], points[1:]], axis=1)
 
 
