@@ -5,7 +5,7 @@ import re
 import sqlite3
 import struct
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -64,9 +64,7 @@ def has_gis_extra() -> bool:
 def read_crs(text: str, unit: str) -> Crs:
     """A code such as EPSG:2965, or WKT, for coordinates that are in `unit`. It labels them; none is moved."""
     with _gdal("this is not a known code, such as EPSG:2965, or the WKT of a coordinate system") as rasterio:
-        # GDAL's own guess at what text means would open files and addresses.
-        code = re.fullmatch(r"(?:(EPSG|ESRI)[\s:]*)?(\d{1,7})", text.strip().upper())
-        crs = rasterio.CRS.from_authority(code[1] or "EPSG", code[2]) if code else rasterio.CRS.from_wkt(text)
+        crs = _parse_crs(text, rasterio)
         wkt, (its_unit, size) = crs.to_wkt(), crs.units_factor
     name = wkt.split('"')[1]
     if crs.is_geographic or not (crs.is_projected or wkt.startswith("LOCAL_CS")):
@@ -74,6 +72,21 @@ def read_crs(text: str, unit: str) -> Crs:
     if abs(size / size_of(unit, "length") - 1) > _SAME_UNIT:
         raise ConfigError(f"the unit of {name} is the {its_unit}, but the mesh's coordinates are in {unit}")
     return Crs(name, wkt)
+
+
+def is_same_crs(one: str, other: str) -> bool:
+    """Only the gis extra knows one system under two spellings."""
+    if one == other:
+        return True
+    with suppress(ConfigError, PlatformError), _gdal("this is not a coordinate system") as rasterio:
+        return bool(_parse_crs(one, rasterio) == _parse_crs(other, rasterio))
+    return False
+
+
+def _parse_crs(text: str, rasterio: Any) -> Any:
+    """GDAL's own guess at what text means would open files and addresses."""
+    code = re.fullmatch(r"(?:(EPSG|ESRI)[\s:]*)?(\d{1,7})", text.strip().upper())
+    return rasterio.CRS.from_authority(code[1] or "EPSG", code[2]) if code else rasterio.CRS.from_wkt(text)
 
 
 def write_geotiff(

@@ -4,14 +4,13 @@ A cell's level taken as it is would turn the slope of a river into a rise in hal
 surface is tilted to fit its neighbours, and what the tilt can't explain is kept as each level's doubt.
 """
 
-from contextlib import suppress
-from importlib.util import find_spec
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from thalweg.errors import ConfigError
+from thalweg.formats.gis import is_same_crs
 from thalweg.model import Mesh
 from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.polygons import containing
@@ -34,15 +33,8 @@ class Surface(NamedTuple):
 
 
 def check_same_crs(one: Mesh, other: Mesh) -> None:
-    if not one.crs or not other.crs or one.crs == other.crs:
+    if not one.crs or not other.crs or is_same_crs(one.crs, other.crs):
         return
-    if find_spec("rasterio"):  # it knows one system under two spellings
-        from rasterio import CRS
-        from rasterio.errors import CRSError
-
-        with suppress(CRSError):
-            if CRS.from_user_input(one.crs) == CRS.from_user_input(other.crs):
-                return
     names = " and ".join([*each.split('"'), each[:60]][1] for each in (one.crs, other.crs))
     raise ConfigError(f"the results are in different coordinate systems, {names}")
 
