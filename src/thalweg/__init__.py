@@ -34,6 +34,10 @@ if TYPE_CHECKING:
     from thalweg.review.flood_maps import draw_flood_map as draw_flood_map
     from thalweg.review.maps import draw_depth_map as draw_depth_map
     from thalweg.review.metrics import summary_metrics as summary_metrics
+    from thalweg.studies.calibration import Calibration as Calibration
+    from thalweg.studies.calibration import Event as Event
+    from thalweg.studies.calibration import Parameter as Parameter
+    from thalweg.studies.calibration import calibrate as calibrate
     from thalweg.studies.distributions import Lognormal as Lognormal
     from thalweg.studies.distributions import Normal as Normal
     from thalweg.studies.distributions import Triangular as Triangular
@@ -44,10 +48,6 @@ if TYPE_CHECKING:
     from thalweg.studies.ensemble_files import write_ensemble as write_ensemble
     from thalweg.studies.ensemble_findings import summarize_ensemble as summarize_ensemble
     from thalweg.studies.sampling import Varied as Varied
-    from thalweg.studies.calibration import Calibration as Calibration
-    from thalweg.studies.calibration import Event as Event
-    from thalweg.studies.calibration import Parameter as Parameter
-    from thalweg.studies.calibration import calibrate as calibrate
     from thalweg.units import Quantity as Quantity
     from thalweg.units import UnitSystem as UnitSystem
 else:

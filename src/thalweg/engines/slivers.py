@@ -1,10 +1,7 @@
 """Meshes of slivers, on which the embedded engine's surface slopes go wrong.
 
-A face's skew is how far its two cells' centres are apart along it, over how far across it. Long
-rectangles have none. In a channel of triangles, depth is 2% out at a typical skew of 3, and 11% at 6.
+In a channel of triangles, depth is 2% out at a typical skew of 3, and 11% at 6.
 """
-
-import numpy as np
 
 from thalweg.errors import UnsupportedFeatureError
 from thalweg.model import Mesh
@@ -31,12 +28,10 @@ def _too_many(mesh: Mesh, among: Mask | None, skew: float, share: float) -> str 
     if mesh.subgrid:  # HEC-RAS builds its faces square to its centres
         return None
     first, second = mesh.faces.cells.T
-    faces = np.flatnonzero((second >= 0) & (True if among is None else among[first] & among[second]))
-    start, end = mesh.nodes[mesh.faces.nodes[faces].T]
-    (x, y), (dx, dy) = (end - start).T, (mesh.centroids[second[faces]] - mesh.centroids[first[faces]]).T
-    excess = np.abs(x * dx + y * dy) / (skew * np.abs(x * dy - y * dx) + 1e-300)
-    if (count := int((excess > 1).sum())) <= share * len(faces):
+    counted = (second >= 0) & (True if among is None else among[first] & among[second])
+    skews = mesh.skews * counted
+    if (count := int((skews > skew).sum())) <= share * counted.sum():
         return None
-    where = mesh.describe_cell(int(first[faces[excess.argmax()]]))
+    where = mesh.describe_cell(int(first[skews.argmax()]))
     kind = "faces" if among is None else "wet faces"
-    return f"{count:,} of {len(faces):,} {kind} have a skew over {skew:g}, the worst at {where}"
+    return f"{count:,} of {counted.sum():,} {kind} have a skew over {skew:g}, the worst at {where}"

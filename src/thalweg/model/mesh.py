@@ -61,6 +61,15 @@ class Mesh:
             sills = np.maximum(sills, self.subgrid.sections.rows[self.subgrid.sections.starts[:-1], 0])
         return sills
 
+    @cached_property
+    def skews(self) -> Floats:
+        """How far apart each face's two centroids are along it, over how far across it."""
+        (start, end), (first, second) = self.faces.nodes.T, self.faces.cells.T
+        x, y = (self.nodes[end] - self.nodes[start]).T
+        dx, dy = (self.centroids[second] - self.centroids[first]).T
+        skews: Floats = np.abs(x * dx + y * dy) / (np.abs(x * dy - y * dx) + 1e-20) * (second >= 0)
+        return skews.astype(np.float32)
+
     def pool_behind(self, path: Indices, level: float) -> Mask:
         """The cells that still water at a level reaches from a path of nodes. A levee keeps it out."""
         is_open, faces = self.sills < level, self.faces_along(path)
