@@ -71,7 +71,9 @@ def test_the_workspace_may_be_named_anywhere(gate, root, monkeypatch, position):
     monkeypatch.chdir(root.parent)
     arguments = ["approvals", "list"]
     arguments[position:position] = ["--workspace", root.name]
-    assert "create copy/Pond.srhhydro" in command(*arguments)[1]
+    shown = command(*arguments)[1]
+    assert "create 3 files in copy/" in shown
+    assert str(root / "copy/Pond.srhhydro") in shown
 
 
 def test_jobs_are_waited_for_listed_cancelled_and_resumed(endless):

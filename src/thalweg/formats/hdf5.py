@@ -51,9 +51,9 @@ def vet(file: Any, path: Path) -> None:
     largest = max(_HARMLESS_BYTES, MAX_EXPANSION * file.id.get_filesize())
     elsewhere = "is kept in another file, which Thalweg does not follow"
 
-    def fault(name: bytes, link: Any) -> str | None:
+    def fault(name: bytes, link_type: int) -> str | None:
         shown = name.decode(errors="replace")
-        if link.type != h5py.h5l.TYPE_HARD:
+        if link_type != h5py.h5l.TYPE_HARD:
             return f"{shown} {elsewhere}"
         item = h5py.h5o.open(file.id, name)
         if not isinstance(item, h5py.h5d.DatasetID):
@@ -66,5 +66,8 @@ def vet(file: Any, path: Path) -> None:
             return f"{shown} declares {size / 1e6:,.0f} MB, far more than the file holds; it is damaged"
         return None
 
-    if cause := file.id.links.visit(fault, info=True):
+    # Listed first, since h5py turns an error inside its visit into a SystemError.
+    links: list[tuple[bytes, int]] = []
+    file.id.links.visit(lambda name, link: links.append((name, link.type)), info=True)
+    if cause := next(filter(None, (fault(*link) for link in links)), None):
         raise FormatError(cause, path)
