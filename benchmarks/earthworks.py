@@ -4,10 +4,11 @@ python -m benchmarks.earthworks
 """
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from tests.cases.suburbs import LAYOUTS, depth_above, suburb
-from tests.cases.valleys import flow_error
+from tests.cases.valleys import flow_error, road_coefficient
 
 _SLANTS = 0, 0.2, 0.5, 1
 
@@ -33,6 +34,23 @@ def crests(folder):
         print(f"{base}, square to the cells, with n = 0.04:", *(f"{each:+4.0%}" for each in found))
 
 
+def roads(folder):
+    widths = 4, 8, 12, 18, 24
+    print(f"The least and greatest weir coefficient in US units of crests {widths} m wide, with no n given.")
+    for bases in (("own", "terrain", "upwind"), ("nodes", "triangles"), ("cells",)):
+        for slant, land_n in product((0, 0.5), (0.03, 0.07, 0.15)):
+            found = [
+                [
+                    road_coefficient(base, folder, width, land_n, slant, slope)
+                    for base in bases
+                    for slope in (0, 3)
+                ]
+                for width in widths
+            ]
+            ranges = (f"{min(each):.2f}-{max(each):.2f}" for each in found)
+            print(f"{', '.join(bases)}; a slant of {slant}; land of n = {land_n}:", *ranges)
+
+
 def houses(folder):
     sizes = 1, 2, 4, 5, 10, 20
     print(f"The depth in m above houses, on cells of {sizes} m. With none it is 0.27 m.")
@@ -43,4 +61,5 @@ def houses(folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         crests(Path(name))
+        roads(Path(name))
         houses(Path(name))

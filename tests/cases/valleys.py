@@ -15,7 +15,7 @@ from thalweg.meshing.tables import tabulate
 from thalweg.model import polygons
 from thalweg.model.ground import Ground
 from thalweg.model.guides import Breakline
-from thalweg.units import GRAVITY
+from thalweg.units import FOOT, GRAVITY
 
 BASES = ("nodes", "triangles", "cells", "tables", "terrain")
 _ROAD_N = 0.015
@@ -84,11 +84,12 @@ def joined(mesh, level, one=(1, 50), other=(199, 50)):
     return pools[mesh.cell_at(*one)] == pools[mesh.cell_at(*other)]
 
 
-def embanked(base, folder, width, slant, as_area=None, side_slope=0, tailwater=101, n=_ROAD_N):
+def embanked(base, folder, width, slant, as_area=None, side_slope=0, tailwater=101, n=_ROAD_N, land_n=None):
     """A flat valley with 60 m3/s, and a crest at 102 m that runs `slant` metres east for each north.
 
     It is a line, unless `as_area` says whether a polygon has a "level" or a "raise". Besides the `BASES`,
-    "upwind" has tables that are solved as HEC-RAS's, and "own" is meshed for the crest.
+    "upwind" has tables that are solved as HEC-RAS's, and "own" is meshed for the crest. The land has the
+    crest's `n`, unless `land_n` is given.
     """
     line = [[101 - 100 * slant, -50], [101 + 100 * slant, 150]]
     crest = {"line": line, "width": f"{width} m", "level": "102 m"}
@@ -96,7 +97,7 @@ def embanked(base, folder, width, slant, as_area=None, side_slope=0, tailwater=1
         area = shapely.get_coordinates(shapely.LineString(line).buffer(width / 2, cap_style="flat"))
         crest = {"area": area.tolist(), as_area: "102 m" if as_area == "level" else "2 m"}
     case = valley({"upwind": "tables", "own": "terrain"}.get(base, base), folder, lambda x, y: 100 + 0 * x)
-    case, mesh = replace(case, materials=(Material(1, "road", n),)), case.mesh
+    case, mesh = replace(case, materials=(Material(1, "land", land_n or n),)), case.mesh
     if base == "upwind":
         case = replace(case, mesh=replace(mesh, subgrid=replace(mesh.subgrid, is_upwind=True)))
     if base == "own":
@@ -106,13 +107,15 @@ def embanked(base, folder, width, slant, as_area=None, side_slope=0, tailwater=1
         cells, faces = np.zeros(mesh.cell_count, int), np.zeros(len(mesh.sills), int)
         case = replace(case, mesh=mesh, cell_materials=cells, face_materials=faces)
     edits = [
-        {"kind": "ground", "side_slope": side_slope, **crest},
+        {"kind": "ground", "side_slope": side_slope, "n": None if as_area else n, **crest},
         {"kind": "inlet", "name": "in", "line": [[0, 0], [0, 100]], "flow": "60 m3/s"},
         {"kind": "exit", "name": "out", "line": [[200, 0], [200, 100]], "level": f"{tailwater} m"},
         {"kind": "pool", "level": f"{tailwater} m"},
         {"kind": "run", "end": "40 min", "start": "as_written"},
     ]
-    return apply_edits(case, edits)
+    # A wide polygon is no embankment, and can't be given an n.
+    over_all = [{"kind": "zone", "name": "land", "area": box(0, 0, 200, 100)}] if as_area else []
+    return apply_edits(case, edits + over_all)
 
 
 def headwater(case):
@@ -145,6 +148,13 @@ def backwater(width, slant, tailwater=101, n=_ROAD_N):
 def weir_coefficient(base, folder, width, slant, as_area=None):
     head = headwater(embanked(base, folder, width, slant, as_area)) - 102
     return 60 / (100 * np.hypot(1, slant)) / head**1.5
+
+
+def road_coefficient(base, folder, width, land_n, slant=0, side_slope=0):
+    """The weir coefficient in US units of a crest that is given no n, from the level 20 m before it."""
+    case = embanked(base, folder, width, slant, None, side_slope, n=None, land_n=land_n)
+    head = simulate(case, threads=1).frame().wse[case.mesh.cell_at(81 - width / 2, 55)] - 102
+    return 0.6 / np.hypot(1, slant) / head**1.5 / np.sqrt(FOOT)
 
 
 def flow_error(base, folder, width, slant, as_area=None, side_slope=0, n=_ROAD_N):

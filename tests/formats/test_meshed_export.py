@@ -34,6 +34,18 @@ def test_the_project_keeps_the_crest_and_lists_its_losses(tmp_path, tool, reques
     )
 
 
+def test_the_friction_of_an_embankments_top_is_among_the_losses(tmp_path):
+    road = {
+        "kind": "ground",
+        "line": [[X, Y + 35], [X + 90, Y + 35]],
+        "width": "4 m",
+        "level": f"{CREST + 1} m",
+    }
+    for edits, count in (([], 0), ([road], 1)):
+        lost = export_to_srh(model(tmp_path, *ENDS, *edits)).lost
+        assert sum("friction across the top" in each for each in lost) == count
+
+
 @pytest.mark.parametrize(
     ("edit", "name"),
     [

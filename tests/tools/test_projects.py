@@ -40,6 +40,15 @@ def test_an_edit_makes_a_new_project_and_says_what_it_replaced(agent):
     assert contents(agent.root / "m") == before
 
 
+def test_a_copy_holds_a_crests_material_and_says_that_its_friction_is_lost(agent):
+    road = {"kind": "ground", "line": [[55, 0], [55, 40]], "width": "12 m", "level": "104 m"}
+    outcome = agent.get("edit_project", case=CASE, set=[road])
+    (lost,) = outcome.result["lost"]
+    assert "friction across the top" in lost and lost in outcome.message
+    copy = open_case(agent.root / outcome.artifacts[0].path)
+    assert copy.manning_n[copy.mesh.cell_at(55, 15)] == copy.material("crest").manning_n == 0.02
+
+
 def test_a_zone_that_is_blocked_out_takes_a_large_n_and_an_unused_one_is_pointed_out(agent):
     assert "No cell has material 3" in agent.get("edit_project", case=CASE, set=[manning(3, 100)]).message
 

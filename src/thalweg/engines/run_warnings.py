@@ -6,7 +6,8 @@ import numpy as np
 
 from thalweg.engines.slivers import check_wet_slivers
 from thalweg.model import Case, Curve, ExitLevel, Monitor, Peaks, RatingCurve
-from thalweg.model.case_data import HotStart
+from thalweg.model.arrays import Indices
+from thalweg.model.case_data import CREST_MATERIAL, Crest, HotStart
 from thalweg.model.solution import Began
 from thalweg.model.sources import GreenAmpt
 from thalweg.model.starts import Inlet, hydrographs, is_breach, to_its_end
@@ -74,11 +75,19 @@ def _overtopped_crests(case: Case, peaks: Peaks) -> Iterator[str]:
             continue
         if crest.doubt:
             yield f"An embankment is overtopped, and {crest.doubt}. Where that matters, lay a `weir` on it."
-        elif crest.width and (n := np.median(case.crest_manning_n[overtopped])) > _ROUGHEST_CREST:
+        elif crest.width and (n := _borrowed_n(case, crest, overtopped)) > _ROUGHEST_CREST:
             yield (
                 f"An embankment is overtopped, and its top has the land's n of {n:.2g}, which holds the "
-                "water back. If it is paved or mown, give it a `zone` or a `weir`."
+                "water back. If it is paved or mown, give its `ground` edit an `n`, and write that edit "
+                "after any `zone` there."
             )
+
+
+def _borrowed_n(case: Case, crest: Crest, faces: Indices) -> float:
+    """The usual n on some of a crest's faces, counting as 0 any material that was made for a crest."""
+    own = [at for at, each in enumerate(case.materials) if each.name.startswith(CREST_MATERIAL)]
+    is_own = np.isin(faces, crest.faces[np.isin(crest.materials, own)])
+    return float(np.median(case.crest_manning_n[faces] * ~is_own))
 
 
 def _guessed_laws(case: Case, steady: bool, monitors: tuple[Monitor, ...]) -> Iterator[str]:

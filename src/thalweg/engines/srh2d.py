@@ -12,6 +12,7 @@ from thalweg.engines.outside import convert, judging, remove_links_out
 from thalweg.engines.srh2d_outputs import Outputs, says_success
 from thalweg.errors import ConfigError, LaunchError, SolverError, UnsupportedFeatureError, listing
 from thalweg.formats import srh, ugrid
+from thalweg.formats.copying import lost_friction
 from thalweg.formats.srh.deck import Deck
 from thalweg.formats.srh.reader import FORMAT, read_deck
 from thalweg.model import Case, Frame, Settings, Solution
@@ -104,7 +105,7 @@ def simulate(
         version = outputs.version()
         _check_version(version, versions.get(SOLVER))
         record = outputs.record(theirs, seconds)
-        warnings = theirs.warnings
+        warnings = (*theirs.warnings, *(f"Lost in SRH-2D's copy. {each}" for each in lost_friction(case)))
         if named := [name for name in case.monitor_names.values() if name]:
             where = f"in SRH-2D's own files in {folder.name}, and not in this result"
             warnings += (f"The series of {listing(named)} are {where}.",)

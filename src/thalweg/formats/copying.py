@@ -52,11 +52,21 @@ def lost_changes(wanted: Case, written: Case, tolerance: float, *ignoring: str) 
     `tolerance` and `ignoring` are as for `fingerprint.differences`. Unsupported features are not compared.
     """
     # The name and units only label a result, and `settings.start` is a choice for one run.
-    # A crest is in the ground, whose friction a vendor's program takes from its own cells.
+    # A crest's level is in the ground, and `lost_friction` tells of the rest.
     ignored = ["name", "units", "settings.start", "unsupported", "crests", *ignoring]
     if wanted.pools:  # the start then follows from them and from the exits' levels
         ignored.append("start")
     return differences(wanted, written, tolerance, ignored)
+
+
+def lost_friction(case: Case) -> tuple[str, ...]:
+    """A sentence on the friction of any embankments, for which a vendor's project has no place."""
+    if not any(each.width and each.standing(case.mesh).any() for each in case.crests):
+        return ()
+    return (
+        "The friction across the top of each embankment that an edit made: the project has only its cells' "
+        "n, so the flow over one that is overtopped will differ.",
+    )
 
 
 def features_beyond(case: Case, other: Case) -> list[Unsupported]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from thalweg.errors import ConfigError, UnsupportedFeatureError, listing
+from thalweg.formats.copying import lost_friction
 from thalweg.formats.ground import open_ground
 from thalweg.formats.ras.conversion import BedShift, Conversion
 from thalweg.formats.ras.conversion_mesh import lost_ground, plain_mesh
@@ -146,6 +147,7 @@ def _mesh_losses(case: Case, mesh: Mesh) -> Iterator[str]:
     cell_n = case.manning_n[np.where(sides < 0, sides[:, :1], sides)]
     if count := int((~np.isclose(cell_n, case.face_manning_n[:, None])).any(axis=1).sum()):
         yield f"Manning's n by face: {count:,} of {len(sides):,} faces differ from a cell beside them."
+    yield from lost_friction(case)
     if source.crs:
         yield "The projection: coordinates are unchanged, but SRH-2D's files don't name it."
     if names := [

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from thalweg.errors import ConfigError, listing
-from thalweg.model.arrays import Floats, Indices
+from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.blends import Blends
 from thalweg.model.boundaries import Boundary, ExitLevel, Inflow, NormalDepth, RatingCurve
 from thalweg.model.changes import Change, Target
@@ -25,7 +25,9 @@ from thalweg.units import UnitSystem
 
 # Modellers block out buildings with n of 10 or 100; anything larger is a slip.
 MAX_MANNING_N = 1000.0
+CREST_MATERIAL = "crest"  # the name of the material that a `ground` edit lays on an embankment
 _SAMPLES = 9
+_CUT = 0.1  # m
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,16 @@ class Crest:
     faces: Indices
     levels: Floats  # m
     width: float  # m: of its top, or 0 if that may slope
-    doubt: str = ""  # why too much water may pass, of which a run that overtops it warns
+    doubt: str  # why too much water may pass, of which a run that overtops it warns
+    cells: Indices  # those whose n the water on top feels
+    points: Floats  # the place on its top that each face stands for
+    materials: Indices  # there, since it may be narrower than the cells; -1 where the face's own serves
+    waits_for: Mapping[str, Any] | None = field(compare=False)  # the edit that has yet to lay its material
+
+    def standing(self, mesh: Mesh) -> Mask:
+        """Whether each face is still on the crest, and has not been cut away by a later edit."""
+        is_standing: Mask = mesh.sills[self.faces] > self.levels - _CUT
+        return is_standing
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,14 +230,11 @@ class CaseData:
 
     @property
     def crest_manning_n(self) -> Floats:
-        """The n of a crest on each face: the least across it, since a road may be narrower than its cells."""
-        if self.face_materials is None:
-            lesser: Floats = np.append(self.manning_n, np.inf)[self.mesh.faces.cells].min(axis=1)
-            return lesser
-        of_faces = self.face_manning_n.copy()
-        if self.blends:
-            of_steps = np.array([material.manning_n for material in self.materials])[self.blends.materials]
-            of_faces[self.blends.faces] = np.median(of_steps.min(axis=2), axis=1)
+        """Each face's n; or, where it stands for a crest, that of the crest's own top."""
+        of_faces, of_materials = self.face_manning_n, np.array([each.manning_n for each in self.materials])
+        for crest in self.crests:
+            has_own = crest.standing(self.mesh) & (crest.materials >= 0)
+            of_faces[crest.faces[has_own]] = of_materials[crest.materials[has_own]]
         return of_faces
 
     @property

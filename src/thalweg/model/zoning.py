@@ -8,7 +8,7 @@ import numpy as np
 
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.blends import STEPS, STRIPS, Blends, steps_of
-from thalweg.model.case_data import CaseData
+from thalweg.model.case_data import CaseData, Crest
 from thalweg.model.earthworks.terraces import in_memory
 from thalweg.model.spatial import Surface
 from thalweg.model.subgrid import ROUGHNESS
@@ -32,6 +32,7 @@ def zoned(
     mesh, of_cells, felt = case.mesh, case.cell_materials.astype(np.int32), np.zeros(case.mesh.cell_count)
     found = material_at(mesh.centroids[cells])
     of_cells[cells[found >= 0]] = found[found >= 0]
+    case = replace(case, crests=tuple(_zoned_crest(each, material_at) for each in case.crests))
     if case.face_materials is None:
         felt[cells[found >= 0]] = 1
         return replace(case, cell_materials=of_cells), felt * mesh.areas
@@ -54,6 +55,32 @@ def zoned(
     blends = Blends.on(mesh, faces[order], np.concatenate(blended)[order], ground) if len(faces) else None
     edited = replace(case, cell_materials=of_cells, face_materials=of_faces, blends=blends)
     return _with_even_n(edited, np.flatnonzero(covered == 1)), _by_cell(case, covered) * mesh.areas
+
+
+def with_crest_of(case: _Case, crest: Crest, material: int) -> _Case:
+    """The case with the material at this place in its list on one of its crests.
+
+    It is laid only where water is on top, so the flow along the embankment's toe does not feel it.
+    """
+    faces = crest.faces[crest.standing(case.mesh)]
+    of_cells = case.cell_materials.astype(np.int32)
+    of_cells[np.intersect1d(crest.cells, case.mesh.faces.cells[faces])] = material
+    laid = replace(crest, materials=np.full(len(crest.faces), material), waits_for=None)
+    crests = tuple(laid if each is crest else each for each in case.crests)
+    case = replace(case, cell_materials=of_cells, crests=crests)
+    if case.face_materials is None:
+        return case
+    of_faces, blends = case.face_materials.astype(np.int32), case.blends
+    of_faces[faces] = material
+    if blends:
+        kept = ~np.isin(blends.faces, faces)
+        blends = Blends(*(each[kept] for each in vars(blends).values())) if kept.any() else None
+    return _with_even_n(replace(case, face_materials=of_faces, blends=blends), faces)
+
+
+def _zoned_crest(crest: Crest, material_at: Callable[[Floats], Indices]) -> Crest:
+    found = material_at(crest.points)
+    return replace(crest, materials=np.where(found >= 0, found, crest.materials))
 
 
 def _by_cell(case: CaseData, of_faces: Floats) -> Floats:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from thalweg.errors import ConfigError, UnsupportedFeatureError
 from thalweg.formats import saving
+from thalweg.formats.copying import lost_friction
 from thalweg.formats.model_file import ModelFile, is_model_file
 from thalweg.model import Case, Solution
 from thalweg.model.edits import parse_edit
@@ -273,6 +274,7 @@ def _save(
         else:
             if case.settings.start == "as_written" and _AS_WRITTEN not in warnings:
                 warnings.append(_AS_WRITTEN)
+            warnings += (f"Lost in the calibrated copy. {each}" for each in lost_friction(case))
             return control
     source = _source(request, flood, drafts.context)
     edits = [parse_edit(each.edit) for each in case.changes[len(source.opened(drafts.context).changes) :]]

@@ -8,6 +8,7 @@ from pydantic import Field, WithJsonSchema
 
 from thalweg.errors import ConfigError, DeniedError, PlatformError, counted, listing
 from thalweg.formats import saving
+from thalweg.formats.copying import lost_friction
 from thalweg.formats.editing import apply_with_files
 from thalweg.formats.model_file import Contents, Variant, is_model_file
 from thalweg.formats.model_file.contents import MAX_VARIANTS
@@ -196,7 +197,7 @@ def _check_variants(request: EditRequest, case: Case, planner: Planner) -> None:
 def _as_project(case: Case) -> tuple[Case, tuple[str, ...]]:
     """The case to write in a vendor's format, and what it has lost on the way."""
     if not case.is_meshed:
-        return case, ()
+        return case, lost_friction(case)
     from thalweg.formats.meshed_export import export_to_srh  # h5py is slow to import
 
     conversion = export_to_srh(case)

@@ -67,13 +67,14 @@ def apply_in_turn(
     """The case with each sound edit of one list. Without a case, only the edits' values are checked.
 
     `on_error` is given each faulty edit's index and error. If it does not raise, the other edits still apply.
-    Edits of the ground go first, and then the calendar. With `of_ground`, only they apply, or the rest.
+    The ground is shaped first, and then the calendar is set. With `of_ground`, only the shaping is done, or
+    the rest, which includes the materials of new ground.
     """
     firsts: dict[object, int] = {}
-    for index, edit in sorted(
-        enumerate(edits), key=lambda each: (not each[1].shapes_ground, not each[1].sets_clock)
-    ):
-        if of_ground not in (None, edit.shapes_ground):
+    shaping = [(True, *each) for each in enumerate(edits) if each[1].shapes_ground]
+    rest = [(False, *each) for each in sorted(enumerate(edits), key=lambda each: not each[1].sets_clock)]
+    for is_shaping, index, edit in shaping + rest:
+        if of_ground not in (None, is_shaping):
             continue
         known = None
         try:
@@ -85,8 +86,10 @@ def apply_in_turn(
         except ThalwegError as error:
             on_error(index, error)
         try:
-            if known:
-                case = edit.apply(known, files)
+            if edit.shapes_ground and not is_shaping:
+                case = known and edit.surfaced(known)
+            elif known:
+                case = edit.built(known, files)
             else:
                 edit.check(None)
         except ThalwegError as error:

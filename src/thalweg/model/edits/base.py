@@ -175,6 +175,17 @@ class Edit(Strict):
 
     def apply(self, case: AnyCase, files: Files = NO_FILES) -> AnyCase:
         """A new case with this change, which is added to its `changes`. An error names its `field`."""
+        return self.surfaced(self.built(case, files))
+
+    def surfaced(self, case: AnyCase) -> AnyCase:
+        """The case with any material that belongs on what this has `built`.
+
+        The ground is shaped before all else, but materials lie in the order in which they are written.
+        """
+        return case
+
+    def built(self, case: AnyCase, files: Files) -> AnyCase:
+        """As `apply`, but for what `surfaced` adds."""
         with blaming(self.key):
             target = self.target(case)
         self.check(case)

@@ -14,10 +14,11 @@ from thalweg.model.blends import Blends
 from thalweg.model.case_data import CaseData
 from thalweg.model.changes import Target, rounded
 from thalweg.model.earthworks.hollows import is_shut_in
-from thalweg.model.edits.base import AnyCase, Edit, Files, Levels, Reported
+from thalweg.model.edits.base import AnyCase, Edit, Files, Levels, Reported, check_range
 from thalweg.model.edits.boundaries import with_pools_renewed
 from thalweg.model.edits.fields import MAX_POINTS, Area, FileName, Free, Length, Line, as_value_error
 from thalweg.model.edits.places import areas_of, extent, lines_of
+from thalweg.model.edits.roughness import ROUGHEST, SMOOTHEST
 from thalweg.model.ground import Earthwork, Ground, Patch
 from thalweg.model.guides import Breakline, Guide
 from thalweg.model.mesh import Mesh
@@ -69,6 +70,9 @@ class GroundEdit(_Raising):
 
     An embankment or wall that is thinner than the cells raises an unbroken chain of faces to its crest. The
     change's record gives the volumes of fill and cut.
+
+    An embankment's top is the material `crest`, with an n of 0.02, in place of the land's. A `zone` that is
+    written after it lies on top.
     """
 
     shapes_ground = True
@@ -95,6 +99,9 @@ class GroundEdit(_Raising):
         ge=0,
         le=100,
         description="The run for each unit of rise, as 3 for 1 in 3. At 0 the sides are walls.",
+    )
+    n: float | None = Field(
+        None, description="Manning's n of an embankment's top: 0.015 if it is paved, or 0.03 for short grass."
     )
 
     @model_validator(mode="after")
@@ -178,6 +185,16 @@ class GroundEdit(_Raising):
     def check_sampled(self, case: CaseData) -> None:
         self.number_in(case, "level" if self._height is None else "raise")
 
+    @blaming("n")
+    def check(self, case: CaseData | None) -> None:
+        if self.n is not None:
+            check_range("Manning's n", self.n, SMOOTHEST, ROUGHEST)
+
+    def surfaced(self, case: AnyCase) -> AnyCase:
+        from thalweg.model.edits.overtopping import with_crest_laid
+
+        return with_crest_laid(case, self.fields())
+
     def _state(self, case: CaseData) -> str:
         return "none"
 
@@ -202,7 +219,11 @@ class GroundEdit(_Raising):
         if (blends := case.blends) and ground.terrain:
             surface = files.surface(ground, reference)
             edited = replace(edited, blends=Blends.on(mesh, blends.faces, blends.materials, surface))
-        edited = replace(edited, crests=(*case.crests, *crests_of(case, edited, laid)))
+        crests = tuple(crests_of(case, edited, laid, self.fields()))
+        if self.n is not None and not crests:
+            with blaming("n"):
+                raise ConfigError("this is for an embankment's top, and the edit raises none; use a `zone`")
+        edited = replace(edited, crests=case.crests + crests)
         state = ", ".join([*self._design(), record["state"]])
         return Reported(with_sources_spread(with_pools_renewed(edited)), record["warnings"], state)
 

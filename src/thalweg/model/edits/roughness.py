@@ -66,5 +66,6 @@ class ManningEdit(Edit):
         # With subgrid tables, friction acts at the faces.
         in_use = before.cell_materials if before.face_materials is None else before.face_materials
         place, blends = before.materials.index(material), before.blends
-        if place not in in_use and not (blends and place in blends.materials):
+        in_parts = [each.materials for each in before.crests] + ([blends.materials] if blends else [])
+        if not any(place in each for each in (in_use, *in_parts)):
             yield f"No cell has {material.target}, so its n has no effect."

@@ -101,11 +101,11 @@ class ZoneEdit(Edit):
         if self.raster:
             return self._from_raster(case, cells, area, ground, files)
         materials = list(case.materials)
-        at = _laid(materials, self.name or "", self.n)
+        at = place_among(materials, self.name or "", self.n)
         edited, felt = zoned(
             case, cells, lambda points: np.where(shapely.intersects_xy(area, points), at, -1), ground
         )
-        if not felt.any():
+        if not (felt.any() or any(shapely.intersects_xy(area, each.points).any() for each in case.crests)):
             with blaming("area"):
                 raise ConfigError(
                     f"the area at {place} is too narrow to be felt; make it wider, or the cells smaller"
@@ -113,7 +113,7 @@ class ZoneEdit(Edit):
         edited, warnings = _with_materials(edited, materials), list(_changed_n(case, materials))
         drawn = float(mesh.areas[cells] @ shares)
         ours, theirs = (rounded(each, "area", case.units) for each in (felt.sum(), drawn))
-        if abs(felt.sum() - drawn) > _PARTLY * drawn:
+        if felt.any() and abs(felt.sum() - drawn) > _PARTLY * drawn:
             warnings.append(
                 f"The cells are too large to follow the zone: they feel {ours}, for {theirs} as drawn."
             )
@@ -144,7 +144,7 @@ class ZoneEdit(Edit):
                     name, n = table[value]
                     with blaming("table"):
                         self._check_n(f"in {self.table}, the n of class {value:g}", n)
-                    places[value] = _laid(materials, name, n)
+                    places[value] = place_among(materials, name, n)
             return np.array([places.get(value, -1) for value in values.tolist()], int)[inverse]
 
         with blaming("raster"):
@@ -171,7 +171,7 @@ def _place_of(name: str, materials: tuple[Material, ...] | list[Material]) -> in
     )
 
 
-def _laid(materials: list[Material], name: str, n: float | None) -> int:
+def place_among(materials: list[Material], name: str, n: float | None) -> int:
     """The place of the material with this name, which is added to the list or given this n."""
     if (at := _place_of(name, materials)) is None:
         assert n is not None, "a new material has been checked for one"
