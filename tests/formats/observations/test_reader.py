@@ -282,6 +282,22 @@ def test_time_zones_are_honoured(read, content):
 
 
 @pytest.mark.parametrize(
+    ("title", "initials"),
+    [
+        ("Surveyor", ("CST", "CST")),
+        ("surveyed_by", ("CST", "JB")),
+        ("SurveyedBy", ("EST", "PDT")),
+        ("Ref", ("CST", "JB")),
+    ],
+)
+@pytest.mark.parametrize("note", ["", "# time zone: UTC\n"])
+def test_initials_are_not_taken_for_time_zones(read, title, initials, note):
+    rows = (f"2023-07-01 0{hour}:30,{each}" for hour, each in enumerate(initials, 1))
+    found = read(note + gauge("2023-07-01 00:00", f"time,{title}", *rows))
+    assert [each.when for each in found] == [1.5 * 3600, 2.5 * 3600]
+
+
+@pytest.mark.parametrize(
     ("content", "line", "words"),
     [
         (gauge("2023-03-11 00:00", "time,tz_cd", "2023-03-13 01:00,EDT"), 1, "more than one time zone"),

@@ -21,12 +21,25 @@ from thalweg.units import HOUR
 _ZERO = re.compile(r'\W*time zero\W+(.*?)[\s,;"]*', re.IGNORECASE)
 _ZONE = re.compile(r'\W*(?:time ?zone|tz)[\s:=,;"]+(.*?)[\s,;"]*', re.IGNORECASE)
 _ZONES = HOURS_FROM_UTC.keys() - {"WEST", "Z"}  # which may be a bank and a flag
+_PEOPLE = {
+    *("by", "who", "initials", "init", "person", "staff", "crew", "party", "team", "agency", "source"),
+    *("surveyor", "surveyors", "observer", "operator", "collector", "recorder", "technician", "inspector"),
+    *("engineer", "hydrographer", "checked", "vermesser", "bearbeiter"),
+}
 
 
 def zone_column(table: Table) -> int | None:
-    """The column of each row's time zone, known by its title or else by its first cell."""
-    named = (at for at, cell in enumerate(table.rows[0].cells[: len(table.titles)]) if cell in _ZONES)
+    """The column of each row's time zone, known by its title or else by its cells."""
+    named = (at for at in range(len(table.titles)) if _holds_zones(table, at))
     return next(iter([*table.where(lambda each: each.quantity == "zone"), *named]), None)
+
+
+def _holds_zones(table: Table, at: int) -> bool:
+    """Whether most of a column's cells name zones, and are not the initials of people."""
+    if table.rows[0].cell(at) not in _ZONES or table.titles[at].words & _PEOPLE:
+        return False
+    cells = [cell for row in table.rows if not is_blank(cell := row.cell(at))]
+    return 2 * sum(cell in _ZONES for cell in cells) > len(cells)
 
 
 def join_date(table: Table, columns: Sequence[int], layout: str = "") -> None:
