@@ -117,11 +117,34 @@ def test_a_river_spins_up_beside_a_storage_that_keeps_its_level(level, end):
     assert abs(solution.run.volume_error) < 1e-3
 
 
-@pytest.mark.slow
-def test_a_spin_up_is_dropped_if_it_dams_a_river_that_runs_through_a_storage():
+def through_basin(level, crest=2):
     ends = GATE | {"to_storage": "basin"}, CULVERT | {"from_storage": "basin"}
-    solution = simulate(in_flood(river(weir(2), BASIN | {"level": "0.6 m"}, *ends)))
-    assert solution.run.start == "given" and peaks_hold_surge(solution)
+    return river(weir(crest), BASIN | level, *ends)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("crest", [2, 9])
+def test_a_river_spins_up_through_a_storage_that_is_given_its_steady_level(crest):
+    free = simulate(in_flood(through_basin({}, crest)))
+    level = free.monitor("structure", "basin").series["headwater"][0]
+    solution = simulate(in_flood(through_basin({"level": f"{level} m"}, crest)))
+    assert solution.run.start == "settled" and not solution.run.warnings and not peaks_hold_surge(solution)
+    assert solution.monitor("structure", "culvert").series["discharge"][0] == pytest.approx(4, rel=0.01)
+    assert solution.peaks.wse == pytest.approx(free.peaks.wse, abs=0.002)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("level", [0.6, 1.8])
+def test_a_storage_on_the_river_begins_at_its_level_whatever_that_lets_out(level):
+    solution = simulate(in_flood(through_basin({"level": f"{level} m"}, 9)))
+    assert solution.run.start == "settled" and not solution.run.warnings
+    gate, culvert, basin = (
+        solution.monitor("structure", each).series for each in ("gate", "culvert", "basin")
+    )
+    assert basin["headwater"][0] == pytest.approx(level, abs=0.002)
+    assert gate["discharge"][0] == pytest.approx(4, rel=0.01)
+    assert (culvert["discharge"][0] > 4) == (level > 1.5) == (basin["headwater"][5] < level)
+    assert abs(solution.run.volume_error) < 1e-6
 
 
 def test_a_storages_inflow_is_in_the_balance_and_its_level_passes_to_a_later_run():
@@ -134,8 +157,10 @@ def test_a_storages_inflow_is_in_the_balance_and_its_level_passes_to_a_later_run
 
 
 @pytest.mark.slow
-def test_a_run_that_is_stopped_again_and_again_breaches_as_one_that_is_not(tmp_path, monkeypatch):
-    case = in_flood(river(weir(2), BREACH | {"level": "2.2 m"}))
+@pytest.mark.parametrize("name", ["breach", "culvert"])
+def test_a_run_that_is_stopped_again_and_again_goes_on_as_one_that_is_not(tmp_path, monkeypatch, name):
+    breached, stored = river(weir(2), BREACH | {"level": "2.2 m"}), through_basin({"level": "1 m"})
+    case = in_flood(breached if name == "breach" else stored)
     monkeypatch.setattr(Checkpoints, "is_due", True)
     reports = iter(range(1, 10**6))
 
@@ -147,7 +172,7 @@ def test_a_run_that_is_stopped_again_and_again_breaches_as_one_that_is_not(tmp_p
     while not resumed:
         with contextlib.suppress(KeyboardInterrupt):
             resumed = simulate(case, progress=stop, checkpoints=tmp_path)
-    flows = (each.monitor("structure", "breach").series["discharge"] for each in (resumed, simulate(case)))
+    flows = (each.monitor("structure", name).series["discharge"] for each in (resumed, simulate(case)))
     assert np.array_equal(*flows)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from thalweg.engines import Cost, Progress, open_end
 from thalweg.engines.checkpoints import Checkpoints
-from thalweg.engines.piers import with_decks_levels
+from thalweg.engines.reservoirs import storages_on_river
 from thalweg.engines.run_warnings import run_warnings
 from thalweg.engines.slivers import refuse_slivers
 from thalweg.engines.spin_up import (
@@ -276,8 +276,7 @@ class _Run:
         peaks = replace(peaks, arrival=tracked.arrival, duration=tracked.duration)
         names = case.monitor_names
         monitors = tuple(
-            replace(each, name=names.get((each.kind, each.id), ""))
-            for each in with_decks_levels(case, simulation.monitors())
+            replace(each, name=names.get((each.kind, each.id), "")) for each in simulation.monitors()
         )
         start, spin_up, doubts = self._beginning
         rain, lost = simulation.rain_and_losses if case.rains or case.losses else (None, None)
@@ -318,7 +317,18 @@ class _Run:
 
     def _spin_up(self, saved: Mapping[str, Any] | None) -> tuple[Beginning, Mapping[str, Any] | None, float]:
         """How the event begins, the state that it takes over if any, and the seconds that solving took."""
-        case = spin_up_case(self._case)
+        on_river = sorted(saved["on_river"]) if saved and "on_river" in saved else []
+        phase = self._settled_base_flow(on_river, saved)
+        if not on_river and (on_river := sorted(storages_on_river(self._case, phase.simulation.frame()))):
+            del phase
+            phase = self._settled_base_flow(on_river, None)
+        simulation, settling = phase.simulation, phase.equilibrium.settling()
+        beginning = beginning_after_spin_up(self._case, simulation.frame(), settling, simulation.time)
+        return beginning, simulation.state() if beginning.spin_up else None, phase.solve_time
+
+    def _settled_base_flow(self, on_river: list[int], saved: Mapping[str, Any] | None) -> _Phase:
+        """A spin-up at its end, in which the storage areas with these ids were open."""
+        case = spin_up_case(self._case, on_river)
         phase = self._phase(case, may_stop=True, for_peaks=False)
         end, most = case.settings.end_time, most_steps(case)
         simulation, at_rest = phase.simulation, False
@@ -326,7 +336,7 @@ class _Run:
             phase.restore(saved)
         while not at_rest and simulation.time < end and simulation.steps < most:
             if self._checkpoints and self._checkpoints.is_due:
-                self._checkpoints.save(phase.state())
+                self._checkpoints.save(phase.state() | {"on_river": on_river})
             try:
                 at_rest = phase.advance(end)
             except SolverError as error:
@@ -334,9 +344,7 @@ class _Run:
             # Most flows settle within a tenth of the steps that are allowed.
             fraction = _SPIN_UP_SHARE * simulation.steps / (simulation.steps + most / 10)
             self._report(Progress("spinning up", fraction, self._case.settings.start_time))
-        settling = phase.equilibrium.settling()
-        beginning = beginning_after_spin_up(self._case, simulation.frame(), settling, simulation.time)
-        return beginning, simulation.state() if beginning.spin_up else None, phase.solve_time
+        return phase
 
     def _solve_until(self, output_time: float) -> bool:
         """Advance to an output time. True if a steady run reached equilibrium on the way."""

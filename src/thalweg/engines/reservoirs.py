@@ -5,6 +5,7 @@ import numpy as np
 from thalweg.model import Case, ExitLevel, Frame, RatingCurve
 from thalweg.model.arrays import Floats
 from thalweg.model.boundaries import Exit
+from thalweg.model.polygons import groups
 from thalweg.model.starts import during_run, inflow_curves
 from thalweg.model.structures.links import storages_in
 from thalweg.model.structures.reach import links_to_given_levels, ways_of
@@ -28,14 +29,14 @@ def fills_a_reservoir(case: Case, spun_up: Frame) -> bool:
     return bool(taken > _NEGLIGIBLE * _inflow_volume(case) > 0)
 
 
-def runs_through_storage(case: Case, spun_up: Frame) -> bool:
-    """Whether the water of `spun_up` would pass through a storage area that the spin-up shut off.
+def storages_on_river(case: Case, spun_up: Frame) -> set[int]:
+    """The ids of the shut storage areas that the water of `spun_up` would pass through, or that join those.
 
     The spin-up has then dammed the river, and its state is no base flow.
     """
     count, storages = case.mesh.cell_count, storages_in(case.structures)
     if not (links := links_to_given_levels(case.mesh, case.structures)):
-        return False
+        return set()
     ways = ways_of(case.mesh, case.structures, case.settings.start_time)
     levels = np.append(np.fmax(spun_up.wse, case.mesh.bed), [each.level for each in storages])
     is_shut = np.isin(ways.pairs, [each.cells for each in links]).all(axis=1) & (ways.pairs >= count).any(
@@ -45,7 +46,9 @@ def runs_through_storage(case: Case, spun_up: Frame) -> bool:
     enters = (levels[sources] > np.maximum(sills, levels[targets])) & (targets >= count)
     # Each way in, against each way out of the same area.
     leaves = levels[sources[enters], None] > np.maximum(sills, levels[targets]) + _SAME_LEVEL
-    return bool((leaves & (targets[enters, None] == sources)).any())
+    passed = targets[enters][(leaves & (targets[enters, None] == sources)).any(axis=1)] - count
+    chains = groups(ways.pairs[(ways.pairs >= count).all(axis=1)] - count, len(storages))
+    return {each.id for each, chain in zip(storages, chains, strict=True) if chain in chains[passed]}
 
 
 def _inflow_volume(case: Case) -> float:

@@ -1,12 +1,12 @@
 """The run that comes before an event, to bring its base flow to rest."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from thalweg.engines.reservoirs import fills_a_reservoir, runs_through_storage
+from thalweg.engines.reservoirs import fills_a_reservoir
 from thalweg.model import Boundary, Case, Curve, ExitLevel, Frame, Inflow, RatingCurve, starts
 from thalweg.model.boundaries import Exit
 from thalweg.model.settling import MAX_IMBALANCE, Settling
@@ -45,7 +45,7 @@ def beginning_without_spin_up(case: Case, steady: bool) -> Beginning:
 
 def beginning_after_spin_up(case: Case, last: Frame, settling: Settling, seconds: float) -> Beginning:
     """How an event begins, given the `last` state of a spin-up that ran for `seconds`."""
-    if fills_a_reservoir(case, last) or runs_through_storage(case, last):
+    if fills_a_reservoir(case, last):
         return _given(case)
     if not (fault := settling.fault(case.units)):
         return Beginning("settled", seconds)
@@ -64,8 +64,11 @@ def _given(case: Case) -> Beginning:
     return Beginning("given", warnings=[warning] * starts.has_dry_inlet(case))
 
 
-def spin_up_case(case: Case) -> Case:
-    """The case whose inflows and levels rise to their first values too slowly to surge, and hold them."""
+def spin_up_case(case: Case, on_river: Collection[int] = ()) -> Case:
+    """The case whose inflows and levels rise to their first values too slowly to surge, and hold them.
+
+    `on_river` has the ids of the storage areas that the base flow runs through.
+    """
     settings, start = case.settings, _still_start(case)
     inlet, pool = _depths(case)
     crossing, quickest = (starts.crossing_time(case.mesh, each) for each in (inlet or pool, max(inlet, pool)))
@@ -94,7 +97,7 @@ def spin_up_case(case: Case) -> Case:
         # shallow water is already runoff, so the base flow does not shift when the event begins.
         rains=tuple(Rain.constant(0.0, each.cells[:1]) for each in case.rains[:1]),
         losses=(),
-        structures=held_at(case.mesh, case.structures, settings.start_time),
+        structures=held_at(case.mesh, case.structures, settings.start_time, on_river),
         # Its clock and step are its own, so that runs of any length and step begin alike.
         settings=settings.chosen(start_time=0.0, end_time=end, output_interval=end, max_step=step),
         start=start,

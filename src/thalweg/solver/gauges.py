@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from thalweg.model import Case, Monitor
-from thalweg.model.arrays import Floats, Indices
+from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.settings import LONGEST_OVERRUN
 from thalweg.model.site import Site
-from thalweg.model.structures import Breach, Bridge, Obstruction, Structure
+from thalweg.model.structures import Breach, Bridge, Obstruction, Pier, Structure
 from thalweg.model.structures.sites import share_across, sites_of
+from thalweg.model.structures.spans import station_under
 from thalweg.solver.jit import Array, kernel
 from thalweg.solver.scheme.grid import Numbering
 from thalweg.solver.state import Flow
@@ -79,6 +80,27 @@ def _series_of(structure: Structure, readings: Floats, durations: Floats) -> dic
     return series
 
 
+def _decks_over(pier: Pier, structures: Sequence[Structure]) -> list[int]:
+    """The places among `structures` of the bridges that a pier stands under."""
+    return [
+        at
+        for at, each in enumerate(structures)
+        if isinstance(each, Bridge) and any(station_under(each, point) is not None for point in pier.line)
+    ]
+
+
+def _levels_under(decks: Sequence[dict[str, Floats]], is_dry: Mask) -> dict[str, Floats]:
+    """A pier's levels, from the series of the decks over it.
+
+    A deck's whole loss falls on one chain of faces, and the pier's own cell may be on either side of that.
+    """
+    sides = np.array([(each["headwater"], each["tailwater"]) for each in decks])
+    is_reversed = np.array([each["discharge"] < 0 for each in decks])
+    above, below = np.where(is_reversed[:, None], sides[:, ::-1], sides).swapaxes(0, 1)
+    levels = {"headwater": np.fmax.reduce(above), "tailwater": np.fmin.reduce(below)}
+    return {name: np.where(is_dry, np.nan, each) for name, each in levels.items()}
+
+
 class Stations:
     """Places the gauges that a case asks for, and turns their readings into its monitors."""
 
@@ -86,6 +108,8 @@ class Stations:
         mesh = case.mesh
         self._case, self._numbering = case, numbering
         self._sites = sites_of(mesh, case.structures)
+        piers = ((at, each) for at, each in enumerate(case.structures) if isinstance(each, Pier))
+        self._decks = {at: decks for at, each in piers if (decks := _decks_over(each, case.structures))}
         self._point_cells = [mesh.cell_at(point.x, point.y) for point in case.monitor_points]
         paths = [line.nodes for line in case.monitor_lines] + [each.nodes for each in open_boundaries(case)]
         watched = np.concatenate([open_faces, *(mesh.faces_along(path) for path in paths)])
@@ -152,6 +176,9 @@ class Stations:
         durations = np.diff(times, prepend=case.settings.start_time)  # the latest rows are not yet thinned
         points = zip(case.monitor_points, self._point_cells, strict=True)
         given = self.gauges.discharges[: len(times), len(self._columns) :].astype(float).T
+        series = [_series_of(*each, durations) for each in zip(case.structures, structures, strict=True)]
+        for at, decks in self._decks.items():
+            series[at] |= _levels_under([series[each] for each in decks], np.isnan(series[at]["headwater"]))
         return (
             *(Monitor("point", point.id, times, self._at_point(cell)) for point, cell in points),
             *(Monitor("line", line.id, times, self._on_path(line.nodes)) for line in case.monitor_lines),
@@ -164,8 +191,8 @@ class Stations:
                 for at, each in enumerate(case.sources)
             ),
             *(
-                Monitor("structure", each.id, times, _series_of(each, readings, durations), site=site)
-                for each, readings, site in zip(case.structures, structures, sites, strict=True)
+                Monitor("structure", each.id, times, own, site=site)
+                for each, own, site in zip(case.structures, series, sites, strict=True)
             ),
         )
 

@@ -227,12 +227,14 @@ class Storage(Structure):
         volume: In m3 against level, from 0 at its bottom. Above the last level, the last area goes on.
         level: At the start; by default it is empty.
         inflow: In m3/s against time, from outside the model.
+        is_held: Whether it stays at its level whatever enters or leaves. That is only for a spin-up.
     """
 
     kind = "storage"
     volume: Curve
     level: float = -np.inf
     inflow: Curve = _NO_FLOW
+    is_held: bool = False
 
     def __post_init__(self) -> None:
         if len(self.volume.x) < 2 or self.volume.y[0] != 0 or (np.diff(self.volume.y) <= 0).any():

@@ -1,6 +1,6 @@
 """Where water can get to, once structures stand on a mesh."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -133,12 +133,17 @@ def links_to_given_levels(mesh: Mesh, structures: Sequence[Structure]) -> list[L
     return [each for each in links_of(mesh, structures) if given & {*each.cells}] if given else []
 
 
-def held_at(mesh: Mesh, structures: Sequence[Structure], time: float) -> tuple[Structure, ...]:
+def held_at(
+    mesh: Mesh, structures: Sequence[Structure], time: float, on_river: Collection[int] = ()
+) -> tuple[Structure, ...]:
     """The structures for a spin-up: gates as they are at `time`, no new breach, and no storage inflow.
 
-    A storage area that was given a level is shut off, so that the event finds it there.
+    A storage area that was given a level is shut off, so that the event finds it there. If its id is among
+    those `on_river`, it is open, and held at that level.
     """
-    shut = {structures[each.structure] for each in links_to_given_levels(mesh, structures)}
+    cells = {mesh.cell_count + at for at, each in enumerate(storages_in(structures)) if each.id in on_river}
+    links = links_to_given_levels(mesh, structures)
+    shut = {structures[each.structure] for each in links if not cells & {*each.cells}}
 
     def held(structure: Structure) -> Structure:
         is_idle = structure.idle_until > time or structure in shut
@@ -149,7 +154,8 @@ def held_at(mesh: Mesh, structures: Sequence[Structure], time: float) -> tuple[S
             case Breach() if structure.time >= time:
                 return replace(structure, time=np.inf, level=np.inf)
             case Storage():
-                return replace(structure, inflow=Curve.constant(0))
+                is_held = structure.id in on_river and structure.level > -np.inf
+                return replace(structure, inflow=Curve.constant(0), is_held=is_held)
         return structure
 
     return tuple(map(held, structures))

@@ -30,7 +30,7 @@ STRUCTURE = np.dtype(
     [
         *[(name, "i8") for name in ("kind", "first", "end", "rating", "cell")],
         *[(name, "f8") for name in _NUMBERS],
-        ("flap", "?"),
+        *[(name, "?") for name in ("flap", "is_held")],
     ],
     align=True,
 )
@@ -149,7 +149,7 @@ def _numbers_of(structure: Structure, by_id: dict[int, Structure]) -> dict[str, 
         case Pump():
             return {"kind": PUMP, **own("on_level", "off_level")}
         case Storage():
-            return {"kind": STORAGE}
+            return {"kind": STORAGE, **own("is_held")}
         case Bridge() | Pier() | Obstruction():  # they have no links, and a term of their own
             return {"kind": OBSTACLE}
     raise TypeError(f"the solver has no law for {structure.target}")

@@ -38,6 +38,7 @@ SERIES = ("discharge", "headwater", "tailwater", "regime")
 
 _SMOOTH = 2e-3  # m: below about this drop, every law is linear in it
 _ACTIVE = 1e-12  # m2: a cell with any conductance has its volume updated
+_HELD = 1e6  # a storage area that is held at its level acts as one of this many times its area
 
 _FLOW_FIELDS = (
     *("discharge", "predicted"),  # from headwater to tailwater; the second is the step's if the levels hold
@@ -136,6 +137,9 @@ class Structures(NamedTuple):
         for number, structure in enumerate(self.inputs.records.structures):
             if structure.kind == STORAGE:
                 system.residual[structure.cell] += step.length * _at_mid_step(self, step, number)
+                system.conductance[structure.cell] += (
+                    _HELD * structure.is_held * step.grid.area[structure.cell]
+                )
 
     @kernel
     def move_water(self, step: Step) -> None:
@@ -157,6 +161,7 @@ class Structures(NamedTuple):
         for number, structure in enumerate(records.structures):
             if structure.kind == STORAGE:
                 scratch.budgets[structure.cell].net_inflow += _at_mid_step(self, step, number)
+        _hold_levels(self, step)
 
     @kernel
     def limit_outflows(self, step: Step, severity: float) -> None:
@@ -169,6 +174,7 @@ class Structures(NamedTuple):
             flow.discharge = math.copysign(allowed, old)
             budgets[left].net_inflow -= flow.discharge - old
             budgets[right].net_inflow += flow.discharge - old
+        _hold_levels(self, step)
 
     @kernel
     def count_volumes(self, step: Step) -> None:
@@ -188,6 +194,13 @@ class Structures(NamedTuple):
             elif structure.kind == BREACH and now >= self.inputs.start_time:
                 is_on = is_on or reading[1] >= structure.on_level or reading[2] >= structure.on_level
             self.switched_on[number] = min(self.switched_on[number], now) if is_on else np.inf
+
+
+@kernel
+def _hold_levels(self: Structures, step: Step) -> None:
+    for structure in self.inputs.records.structures:
+        if structure.is_held:
+            step.scratch.budgets[structure.cell].net_inflow = 0
 
 
 @kernel
