@@ -28,7 +28,7 @@ def summary_metrics(solution: Solution) -> dict[str, Quantity]:
     mesh, peaks, quantity = solution.mesh, solution.peaks, solution.units.quantity
     ever_wet = peaks.depth > 0
     is_flooded = flooded(mesh, peaks.wse, peaks.speed, FLOOD_DEPTH) if has_rain(solution) else ever_wet
-    last = solution.frame()
+    last, at_peaks = solution.frame(), wet_areas(mesh, peaks.wse)
     volumes, areas = last.storage(mesh)
     if last.pool_levels is None:
         areas = wet_areas(mesh, last.wse)
@@ -39,12 +39,12 @@ def summary_metrics(solution: Solution) -> dict[str, Quantity]:
         "max_depth": quantity(_max_depth(solution), "length"),
         "max_speed": quantity(peaks.speed[ever_wet].max(initial=0), "speed"),
         "wet_area": quantity(areas[last.wet].sum(), "area"),
-        "peak_wet_area": quantity(_peak_wet_areas(solution)[ever_wet].sum(), "area"),
+        "peak_wet_area": quantity(_with_runoff(solution, at_peaks)[ever_wet].sum(), "area"),
     }
     if mesh.subgrid or last.pool_levels is not None:
         metrics["volume"] = quantity(volumes.sum(), "volume")
     if has_rain(solution):
-        metrics["flooded_area"] = quantity(wet_areas(mesh, peaks.wse)[is_flooded].sum(), "area")
+        metrics["flooded_area"] = quantity(at_peaks[is_flooded].sum(), "area")
     for name in ("rain_volume", "lost_volume"):
         if (volume := getattr(solution.run, name, None)) is not None:
             metrics[name] = quantity(volume, "volume")
@@ -54,9 +54,8 @@ def summary_metrics(solution: Solution) -> dict[str, Quantity]:
     return metrics
 
 
-def _peak_wet_areas(solution: Solution) -> Floats:
-    """The most of each cell that was ever wet, in m2. Only the stored times tell how far runoff spread."""
-    areas = wet_areas(solution.mesh, solution.peaks.wse)
+def _with_runoff(solution: Solution, areas: Floats) -> Floats:
+    """The cells' wet `areas` at their peaks, or as far as runoff spread, which only the stored times tell."""
     if solution.mesh.subgrid and has_rain(solution):
         for index in solution.peak_indices:
             areas = np.maximum(areas, solution.frame(index).storage(solution.mesh)[1])

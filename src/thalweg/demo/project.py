@@ -61,9 +61,7 @@ def demo_case() -> Case:
 def _mesh_around(river: Course) -> tuple[Floats, Indices, Indices]:
     """The mesh's nodes and cells, and the indices of the channel's nodes by station and offset."""
     stations = np.linspace(0, len(river.points) - 1, round(len(river.points) / _RIBBON_STEP)).astype(int)
-    heading = river.heading[stations]
-    leftward = np.column_stack([-np.sin(heading), np.cos(heading)])
-    sections = river.points[stations, None] + _OFFSETS[:, None] * leftward[:, None]
+    sections = river.sections(_OFFSETS)[stations]
     ribbon = np.arange(sections.size // 2).reshape(sections.shape[:2])
     quads = np.stack([ribbon[:-1, :-1], ribbon[1:, :-1], ribbon[1:, 1:], ribbon[:-1, 1:]], axis=-1)
 

@@ -32,6 +32,12 @@ class Course(NamedTuple):
     points: Floats
     heading: Floats
 
+    def sections(self, offsets: Floats) -> Floats:
+        """The places at some offsets to the left of each point, as (points, offsets, 2)."""
+        leftward = np.column_stack([-np.sin(self.heading), np.cos(self.heading)])
+        places: Floats = self.points[:, None] + offsets[:, None] * leftward[:, None]
+        return places
+
     def locate(self, points: Floats) -> tuple[Floats, Floats]:
         """Each point's offset in metres to the left of the line, and the bend there, from -1 to 1 (left)."""
         distance, nearest = KDTree(self.points[::2]).query(points)
@@ -51,10 +57,7 @@ def flood() -> Curve:
 
 def banks(river: Course) -> Floats:
     """Lines along the toe and the top of each bank, with a point about every 12 m."""
-    leftward = np.column_stack([-np.sin(river.heading), np.cos(river.heading)])
-    offsets = np.array([-_BANK, -_TOE, _TOE, _BANK])
-    lines: Floats = (river.points + offsets[:, None, None] * leftward)[:, ::12]
-    return lines
+    return river.sections(np.array([-_BANK, -_TOE, _TOE, _BANK]))[::12].swapaxes(0, 1)
 
 
 def meanders() -> Course:

@@ -213,6 +213,11 @@ class Solution:
     read_inputs: Callable[[], Inputs] | None = None  # where Thalweg made the run, and recorded them
 
     @property
+    def is_meshed(self) -> bool:
+        """Whether it is known that Thalweg made the mesh from a terrain."""
+        return self.read_inputs is not None and self.read_inputs().breaklines is not None
+
+    @property
     def pool_levels(self) -> Floats | None:
         """`Frame.pool_levels` at the last time."""
         return self.frame().pool_levels

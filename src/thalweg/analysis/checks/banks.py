@@ -42,8 +42,8 @@ def check_banks(solution: Solution, limits: Thresholds) -> list[Finding]:
 
     Only a run with full momentum, on a mesh that Thalweg built from a terrain, has this finding.
     """
-    inputs = solution.read_inputs() if solution.read_inputs else None
-    if not (inputs and solution.read_face_flows) or inputs.breaklines is None or inputs.diffusion_wave:
+    inputs = solution.read_inputs
+    if not (solution.is_meshed and inputs and solution.read_face_flows) or inputs().diffusion_wave:
         return []
     flood = without_runoff(solution)
     index = _at_peak(flood)

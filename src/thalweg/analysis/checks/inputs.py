@@ -75,7 +75,7 @@ def _angles(mesh: Mesh, limits: Thresholds) -> Finding:
 
 def _area_ratios(subject: Case | Solution, limits: Thresholds) -> Finding:
     mesh = subject.mesh
-    if _is_meshed_here(subject):
+    if subject.is_meshed:
         message = "Thalweg graded this mesh, whose cells are meant to be narrow between close breaklines."
         return Finding("area_ratio", "not_applicable", message)
     pairs = mesh.faces.cells[mesh.faces.cells[:, 1] >= 0]
@@ -90,13 +90,6 @@ def _area_ratios(subject: Case | Solution, limits: Thresholds) -> Finding:
         f"{bad.sum():,} of {len(pairs):,} pairs of neighbours differ too much in area, which costs accuracy."
     )
     return Finding("area_ratio", "warn", message, locations=worst(mesh, smaller, ratios[bad], "1"))
-
-
-def _is_meshed_here(subject: Case | Solution) -> bool:
-    if isinstance(subject, Case):
-        return subject.guides is not None
-    inputs = subject.read_inputs() if subject.read_inputs else None
-    return inputs is not None and inputs.breaklines is not None
 
 
 def _roughness(subject: Case | Solution, limits: Thresholds) -> Finding:

@@ -209,10 +209,15 @@ def _face_metrics(normal: Floats, length: Floats, left_arm: Floats, right_arm: F
 def _mark_walls(mesh: Mesh, faces: Array, left: Indices, right: Indices) -> None:
     """Give each face the wall of its steeper cell. Doubling a bearing makes its two ways the same."""
     shares = wall_shares(mesh)
-    steeper = np.where(shares[left] > shares[right], left, right)
+    if not len(at := np.flatnonzero((shares[left] > 0) | (shares[right] > 0))):
+        return
+    steeper = np.where(shares[left[at]] > shares[right[at]], left[at], right[at])
     bearings = wall_bearings(mesh)[steeper]
-    shares = shares[steeper] * askew(bearings, np.arctan2(faces["ny"], faces["nx"]))
-    faces["wall_cos"], faces["wall_sin"] = shares * np.cos(2 * bearings), shares * np.sin(2 * bearings)
+    shares = shares[steeper] * askew(bearings, np.arctan2(faces["ny"][at], faces["nx"][at]))
+    faces["wall_cos"][at], faces["wall_sin"][at] = (
+        shares * np.cos(2 * bearings),
+        shares * np.sin(2 * bearings),
+    )
 
 
 def _slope_fit(cell_count: int, connections: Array, faces: Array) -> Array:
