@@ -29,7 +29,7 @@ class ChainRequest(JobRequest):
     out: str | None = None
     note: str = ""
     hours: float = 0.0
-    fault: Literal["wrong", "busy", "hang", "spin", "fill", "die", "late"] | None = None
+    fault: Literal["wrong", "busy", "hang", "spin", "fill", "die", "late", "stall"] | None = None
 
 
 class Chained(Record):
@@ -64,6 +64,9 @@ def run_chain(request, context):
             time.sleep(request.pause)
             digest = hashlib.sha256(digest.encode()).hexdigest()
             replace_file(saved, json.dumps([step + 1, digest]))
+            while request.fault == "stall" and is_first:  # until it is stopped
+                context.report(1 / request.steps, "stalled")
+                time.sleep(0.01)
         result.write(digest)
     path = context.output("result.txt")
     path = context.publish(path, request.out) if request.out else path

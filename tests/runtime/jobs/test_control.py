@@ -160,14 +160,15 @@ def test_a_pending_job_is_cancelled_with_a_manifest(gate):
 
 
 def test_a_cancelled_job_resumes_from_its_checkpoint(gate):
-    job = gate.call("chain", {"steps": 100, "pause": 0.025}, AGENT)
+    job = gate.call("chain", {"steps": 3, "fault": "stall"}, AGENT)
     with ThreadPoolExecutor() as pool:
         pool.submit(take_turn, gate, job.job_id)
         until(lambda: ask(gate, "get_job", job).result["progress"])
-        assert ask(gate, "cancel_job", job).status == "cancelled"
+        ask(gate, "cancel_job", job)
+    assert ask(gate, "get_job", job).status == "cancelled"
     assert ask(gate, "resume_job", job).status == "pending"
     outcome = take_turn(gate, job.job_id)
-    assert outcome.result["digest"] == expected(100) and outcome.result["first_step"] > 0
+    assert outcome.result["digest"] == expected(3) and outcome.result["first_step"] == 1
     assert ends_of(gate, outcome) == ["cancelled", "succeeded"]
     assert ask(gate, "resume_job", job).error_code == "config_error"
 
