@@ -20,6 +20,7 @@ from thalweg.runtime.confinement import Access
 from thalweg.runtime.effects import Command
 from thalweg.runtime.operation import Context
 from thalweg.runtime.policy import Program, load_policy
+from thalweg.runtime.processes import Python
 from thalweg.runtime.secrets import child_environment
 
 MAX_LOGGED_LINES = 5000  # of one program; after those, only its last lines are logged
@@ -179,16 +180,13 @@ def _run(
     """
     watch()
     try:
-        process = subprocess.Popen(
-            [sys.executable, "-I", "-S", supervisor.__file__],
+        process = Python(
+            ["-I", "-S", supervisor.__file__],
             cwd=folder,
             env=env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            # Out of reach of Ctrl-C and of a kill of our group, which it must outlive to clean up.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except OSError as error:
         raise LaunchError(f"no process could be started in {folder}: {error}") from error
@@ -205,14 +203,13 @@ def _run(
         with suppress(OSError):
             process.stdin.close()
         if not _has_ended(process, _GRACE_SECONDS):
-            process.kill()
-            process.wait()
+            process.end()
         reader.join(_GRACE_SECONDS)
         output.log_rest()
     return Finished(process.returncode, output.kept())
 
 
-def _has_ended(process: subprocess.Popen[bytes], seconds: float) -> bool:
+def _has_ended(process: Python, seconds: float) -> bool:
     with suppress(subprocess.TimeoutExpired):
         process.wait(seconds)
     return process.returncode is not None

@@ -12,7 +12,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
 from filelock import Timeout
 
 from thalweg.errors import ThalwegError
@@ -20,6 +19,7 @@ from thalweg.runtime.execution.attempts import Execution
 from thalweg.runtime.gate import Gate
 from thalweg.runtime.jobs.store import Job, locked
 from thalweg.runtime.logs import log
+from thalweg.runtime.processes import end_descendants
 
 POLL_SECONDS = 0.03
 
@@ -72,9 +72,7 @@ def _run_on_demand(workspace: str, catalogue: str, slot: str, idle_seconds: str,
     runners.catalogue, runners.idle_seconds, runners.most = catalogue, float(idle_seconds), int(most)
 
     def leave() -> None:
-        for program in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error):
-                program.kill()
+        end_descendants(os.getpid())
         lock.release()
         if runners.folder.exists():
             runners.ensure()  # a job may have come while this runner still held its slot

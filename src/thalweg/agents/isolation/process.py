@@ -13,6 +13,7 @@ from typing import Any
 
 from thalweg.agents.isolation.protocol import MAX_MESSAGE_BYTES, Message, parse
 from thalweg.errors import LaunchError
+from thalweg.runtime.processes import Python
 from thalweg.runtime.secrets import child_environment
 
 TIMEOUT_SECONDS = 60  # all that is slow, such as a model or a job, is done by the parent
@@ -24,30 +25,27 @@ def child_process() -> Iterator[Callable[[dict[str, Any]], Message]]:
     # It imports from where we do, but never from the current folder, where a worker may have written.
     folders = [each for each in sys.path if Path(each).is_absolute()]
     try:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "thalweg.agents.isolation.child"],
+        process = Python(
+            ["-P", "-m", "thalweg.agents.isolation.child"],
             env=child_environment() | {"PYTHONPATH": os.pathsep.join(folders)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,  # Ctrl-C is for the parent, which then ends it
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except OSError as error:
         raise LaunchError(f"an isolated worker's process could not be started: {error}") from error
     try:
         yield partial(_exchange, process)
     finally:
-        process.kill()
-        process.wait()
+        process.end()
         for pipe in filter(None, (process.stdin, process.stdout)):
             with suppress(OSError):
                 pipe.close()
 
 
-def _exchange(process: subprocess.Popen[bytes], answer: dict[str, Any]) -> Message:
+def _exchange(process: Python, answer: dict[str, Any]) -> Message:
     assert process.stdin and process.stdout
-    timer, line = threading.Timer(TIMEOUT_SECONDS, process.kill), b""
+    timer, line = threading.Timer(TIMEOUT_SECONDS, process.end), b""
     timer.daemon = True
     timer.start()
     with suppress(OSError, ValueError):  # its pipes are closed, so it has no more to say

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
@@ -20,6 +19,7 @@ from thalweg.errors import LaunchError, ThalwegError
 from thalweg.outcome import Outcome
 from thalweg.runtime.jobs.ending import finish_if_idle
 from thalweg.runtime.jobs.store import Job, locked
+from thalweg.runtime.processes import Python
 from thalweg.runtime.secrets import child_environment
 from thalweg.runtime.workspace import Workspace, real, user_folder
 
@@ -142,21 +142,20 @@ class Runners:
         arguments = map(str, (self.workspace.root, self.catalogue, slot, self.idle_seconds, self.most))
         (self.folder / f"{slot}.starting").touch()
         with (self.folder / f"{slot}.log").open("wb") as output:
-            process = subprocess.Popen(
+            process = Python(
                 # -P and the folder keep the workspace, where agents write, off the runner's import path.
-                [sys.executable, "-P", "-m", "thalweg.runtime.runner", *arguments],
+                ["-P", "-m", "thalweg.runtime.runner", *arguments],
                 cwd=Path(sys.executable).anchor,
                 env=self._environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                **_detached(),
             )
         threading.Thread(target=self._reap, args=(process, slot), daemon=True).start()
         with suppress(OSError):  # on a full disk the runner is still needed, to say so
             (self.folder / f"{slot}.pid").write_text(str(process.pid), "utf-8")
 
-    def _reap(self, process: subprocess.Popen[bytes], slot: int) -> None:
+    def _reap(self, process: Python, slot: int) -> None:
         """Jobs must not wait for ever on a runner that can't start."""
         if process.wait() == 1 and (self.folder / f"{slot}.starting").exists() and not self.processes():
             path = self.folder / f"{slot}.log"
@@ -168,13 +167,6 @@ class Runners:
         safe = (str(place) for place in places if not place.is_relative_to(self.workspace.root))
         own = {"PYTHONPATH": os.pathsep.join(safe), "THALWEG_HOME": str(user_folder().absolute())}
         return child_environment(*_INHERITED) | own
-
-
-def _detached() -> dict[str, Any]:
-    """So that neither Ctrl-C nor a closed terminal reaches the runner."""
-    if sys.platform == "win32":
-        return {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    return {"start_new_session": True}
 
 
 def _age(path: Path) -> float:
