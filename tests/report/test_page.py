@@ -226,6 +226,19 @@ def test_on_a_phone_a_tap_reads_out_within_the_window_and_text_keeps_its_size(br
 
 
 @pytest.mark.slow
+def test_on_a_phone_the_read_out_leaves_the_map_clear_and_the_slider_still(page, show):
+    page.set_viewport_size({"width": 390, "height": 800})
+    show(run_report(flood(slope())))
+    page.locator("#canvas").scroll_into_view_if_needed()
+    canvas, slider = (page.locator(each).bounding_box() for each in ("#canvas", "#time"))
+    assert "Depth" in hover(page, 0.15)
+    tip, spot = (page.locator(each).bounding_box() for each in ("#hover", "#spot"))
+    assert canvas["y"] + canvas["height"] < tip["y"] < canvas["y"] + 640 - tip["height"]
+    assert spot["x"] < canvas["x"] + 0.15 * canvas["width"] < spot["x"] + spot["width"]
+    assert page.locator("#time").bounding_box() == slider
+
+
+@pytest.mark.slow
 def test_on_paper_text_is_7_points_and_a_long_name_leaves_room_for_n(page, show):
     case = reach.reach()
     case = replace(case, materials=(Material(1, "Developed_open_space_" * 8, 0.03), *case.materials[1:]))

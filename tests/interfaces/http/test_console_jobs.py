@@ -47,6 +47,20 @@ def test_a_job_offers_only_the_files_that_are_still_its_own(page, sign_in, gate,
     expect(offers).to_have_count(0)
 
 
+def test_a_row_says_that_its_files_were_replaced_or_removed(page, sign_in, gate, root):
+    tags = page.locator(".row .tag")
+    still = [{"kind": "inflow_factor", "boundary": 1, "value": 0}, {"kind": "pool", "level": "3 m"}]
+    run(gate, set=still, out="final")
+    sign_in(credential("approver"))
+    expect(tags).to_have_text(["Finished"])
+    run(gate, set=[still[0], still[1] | {"level": "4 m"}], out="final")
+    expect(tags).to_have_text(["Finished", "Files replaced"])
+    expect(page.locator(".row .succeeded")).to_have_count(1)
+    expect(page.locator("article h1 .tag.warning")).to_have_text("Files replaced")
+    shutil.rmtree(root / "final")
+    expect(tags).to_have_text(["Files removed"] * 2)
+
+
 def test_a_deleted_job_and_a_damaged_ledger_are_shown_with_the_remedy(page, sign_in, gate, root):
     job, ledger = run(gate), ledger_path(gate.workspace)
     sign_in(credential("approver"))

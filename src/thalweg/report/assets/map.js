@@ -181,7 +181,8 @@ class MapView {
     const wet = map.layers.flatMap(layer => row(layer, this.view));
     if (this.colours[cell] && this.wetPart) wet.push(["Wet part", `${fixed(valueAt(map, this.wetPart, this.view, cell), 0)}%`]);
     const place = this.#toPlace(x, y).map((each, axis) => ["xy"[axis], fixed(each + map.origin[axis], decimalsFor(1 / this.zoom))]);
-    showTip(byId("hover"), [...(wet.length ? wet : [["Water", "none"]]), ...row(map.bed, 0), ...place], x, y);
+    Object.assign(byId("spot").style, { left: `${x}px`, top: `${y}px` });
+    showTip(byId("hover"), [...(wet.length ? wet : [["Water", "none"]]), ...row(map.bed, 0), ...place], x, y, this.canvas);
   }
 
   #setCutting(isCutting) {

@@ -28,11 +28,11 @@ function ticks(low, high, count) {
   return found;
 }
 
-/** Names and values beside the pointer, kept inside the tip's parent. */
-function showTip(tip, rows, x, y) {
+/** Names and values beside the pointer, kept inside an element at the top left of the tip's parent. */
+function showTip(tip, rows, x, y, within = tip.parentNode) {
   tip.replaceChildren(...rows.flatMap(([name, value]) => [element("span", name), element("b", value)]));
   tip.hidden = false;
-  const { clientWidth, clientHeight } = tip.parentNode;
+  const { clientWidth, clientHeight } = within;
   tip.style.left = `${Math.max(0, x + tip.offsetWidth + 16 > clientWidth ? x - tip.offsetWidth - 16 : x + 16)}px`;
   tip.style.top = `${Math.max(0, Math.min(y + 16, clientHeight - tip.offsetHeight))}px`;
 }

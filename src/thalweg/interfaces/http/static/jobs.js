@@ -117,7 +117,7 @@ export function jobsView({ list, older, detail, refresh, showOlder }) {
       el("p.hint", `Job ${job.job_id}`),
     ]);
     const { artifacts, message, result } = outcome;
-    draw(head, [selected, job.status, artifacts], () => heading(job, artifacts, refresh));
+    draw(head, [selected, job.status, job.doubt, artifacts], () => heading(job, artifacts, refresh));
     draw(state, [job, message, result.lost_files], () => progress(job, outcome));
     draw(made, [selected, job.status, artifacts], () => results(outcome, figure));
     drawLog(log, lines);
