@@ -10,7 +10,7 @@ import rasterio
 import shapely
 from rasterio.warp import transform_geom
 
-from tests.conftest import need
+from tests.conftest import WINDOWS, need
 from tests.synthetic import flood, slope
 from thalweg import ConfigError, Frame, UnitSystem, make_maps, open_solution, summary_metrics
 from thalweg.analysis.hazard import hazard
@@ -151,6 +151,8 @@ def test_a_crs_labels_coordinates_and_never_moves_them(tmp_path, code):
 
 @pytest.mark.parametrize("name", ["<script>$x^$", "=SUM(A1)'; --", "[1]"])
 def test_gdal_reads_the_outline_and_names_stay_text(tmp_path, name):
+    if WINDOWS and not shutil.which("ogrinfo"):
+        pytest.skip("needs GDAL's ogrinfo for Windows; Wine can't wait for Linux's")
     need(shutil.which("ogrinfo"), "GDAL's ogrinfo")
     formats = ["png", "geotiff", "gpkg", "geojson"]
     _, tiff, gpkg, geojson = make_maps(
