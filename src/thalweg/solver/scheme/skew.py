@@ -12,6 +12,8 @@ from thalweg.solver.scheme.grid import Grid
 from thalweg.solver.state import Flow
 from thalweg.units import GRAVITY
 
+_THIN = 0.5  # of a neighbour's depth: in shallower water, a cell's fitted slope counts for less
+
 
 @formula
 def add_to_fits(grid: Grid, flow: Flow, forces: Array, coupling: Record, number: int, share: Real) -> None:
@@ -46,11 +48,17 @@ def slope_along(grid: Grid, flow: Flow, forces: Array, coupling: Record, face: R
     a, b = _fitted_slope(grid, forces, coupling.left, face), _fitted_slope(grid, forces, coupling.right, face)
     if grid.slope_fit[coupling.left, 0] == 0 or grid.slope_fit[coupling.right, 0] == 0:
         return a + b  # one of them has no fit
+    left, right = flow.cells[coupling.left], flow.cells[coupling.right]
+    # A film's fit comes and goes as its faces open and shut. If that could cancel the slope of the deeper
+    # water beside it, the water would spill into it in bursts.
+    if left.depth < single(_THIN) * right.depth:
+        a = b + (a - b) * left.depth / (single(_THIN) * right.depth)
+    elif right.depth < single(_THIN) * left.depth:
+        b = a + (b - a) * right.depth / (single(_THIN) * left.depth)
     if abs(face.skew) <= single(1):
         return _minmod(a, b)
     # The smaller slope is safe at jumps, but between slivers its bias would outweigh the true slope. So
     # subcritical flow moves to the mean there.
-    left, right = flow.cells[coupling.left], flow.cells[coupling.right]
     speeds = left.ux * left.ux + left.uy * left.uy + right.ux * right.ux + right.uy * right.uy
     calm = positive(single(1) - single(2 / GRAVITY) * speeds / (left.depth + right.depth))
     limit = single(1) + single(10) * calm * (abs(face.skew) - single(1))
