@@ -8,10 +8,14 @@ ONCE_FAILED = {
     "a pond lost to rounding": [204],
     "a false inrush at a tide": [206],
     "water made by an eddy": [379],
-    "a seiche that was damped": [3160, 4145, 4435],
+    "a seiche that was damped": [3160, 4145, 4336, 4435, 8211],
     "rapid flow that lagged": [3376, 3395, 4580, 4614],
     "a surge that overshot": [3710, 4368],
     "a trickle that spilled in bursts": [4321],
+    "a film that cancelled the slope beside it": [8473, 8530, 8742],
+    "a crest with two steady states": [3263],
+    "a tide's front that lagged": [7495],
+    "a narrow channel that rang": [4767, 4953],
 }
 SLOW = [*range(6, 40), *(seed for seeds in ONCE_FAILED.values() for seed in seeds)]
 SEEDS = [*range(6), *(pytest.param(seed, marks=pytest.mark.slow) for seed in SLOW)]

@@ -21,6 +21,7 @@ from thalweg.solver.terms.structures import matrix_with_links
 _SAME_MOMENT = 1e-3  # of a step
 _REJECTED_ERROR = 10.0  # times the allowed one
 _SHORTEST_STEP = 1e-7  # s; a run that needs less has diverged
+_SOLVED_IN_EVENTS = 0.5  # of the error at peaks, since the trend carries a solve's noise into the next step
 _GENTLE_PASSES = 10
 _MAX_LIMITING_PASSES = 1000  # each follows a deficit at least one cell downstream
 
@@ -67,7 +68,7 @@ def advance(model: Model, part: Partition, team: Team, until: float, attempts: i
         active = scratch.active[part.first_cell : part.blocks[-1].end_active]
         is_event = time >= physics.peaks_from
         allowed = step_control.tolerances(mean_depth, physics.film_depth, is_event)
-        goal = count * min(allowed.level, allowed.at_peaks) ** 2
+        goal = count * min(allowed.level, _SOLVED_IN_EVENTS * allowed.at_peaks) ** 2
         converged = levels.solve(grid, flow, scratch, system, part, matrix, team, active, step, goal)
         squares, squares_at_peaks, overshoots = _estimate_errors(context, part, team, allowed.overshoot)
         scale = step / (step + last_step)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from thalweg.solver.jit import Array, Real, Record, clamp, formula, kernel, positive, single
-from thalweg.solver.scheme import crests, cross_slopes, decks, sheet_faces, sheets, skew
+from thalweg.solver.scheme import crests, cross_slopes, decks, sheet_faces, sheets, skew, waves
 from thalweg.solver.scheme.geometry import find_resistances, has_tables, size_faces
 from thalweg.solver.scheme.grid import Grid
 from thalweg.solver.scheme.linear import System
@@ -78,6 +78,10 @@ def predict(
         if len(physics.cross_slopes.starts):
             cross_slopes.set_across(physics.cross_slopes, grid, flow.level, some.details, batch)
         _predict_velocities(batch, count, single(step))
+        if physics.inertial and physics.peaks_from < math.inf:  # damping only helps a steady flow to settle
+            waves.shorten_lead(flow.trend, some, batch, single(step))
+            if not has_tables(grid):
+                waves.damp_ringing(batch, count, single(step))
         for j in range(len(some.couplings) if len(physics.diffusive) else 0):
             if physics.diffusive[some.couplings[j].left]:
                 batch.ridge[j] = _NO_RIDGE
