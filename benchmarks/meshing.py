@@ -3,7 +3,8 @@
     python -m benchmarks.meshing [CELLS]
 
 The terrain is a compressed GeoTIFF of rough hills, with a hundred pixels to a cell. The outline is round at
-its corners and has an island, and a levee is drawn as a breakline. Each size is built in its own process.
+its corners and has an island. A levee is drawn as a breakline, and a stream is traced across it.
+Each size is built in its own process.
 """
 
 import os
@@ -20,7 +21,7 @@ import shapely
 
 from thalweg.formats.terrain import describe_terrain, terrain_surface
 from thalweg.meshing import build_mesh
-from thalweg.model.guides import Breakline
+from thalweg.model.guides import Breakline, Waterway
 
 CELL_SIZE, WEST, SOUTH, TILE = 10.0, 400_000.0, 5_000_000.0, 256
 
@@ -54,7 +55,11 @@ def build(path, side):
     outline = shapely.box(WEST, SOUTH, WEST + side, SOUTH + side).buffer(-side / 20).buffer(side / 20)
     outline -= shapely.Point(middle).buffer(side / 50)
     guides = [
-        Breakline(shapely.LineString(np.column_stack([WEST + x, SOUTH + levee_at(x, side)])), "the levee")
+        Breakline(shapely.LineString(np.column_stack([WEST + x, SOUTH + levee_at(x, side)])), "the levee"),
+        *(
+            Waterway(shapely.LineString([(WEST + at, SOUTH), (WEST + at, SOUTH + side)]), "an end")
+            for at in (0, side)
+        ),
     ]
     seconds = []
     for _ in range(2):

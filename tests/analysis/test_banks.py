@@ -7,8 +7,8 @@ from tests.cases import compound
 pytestmark = pytest.mark.slow
 
 
-def run(folder, size, angle, more="", side=3, **settings):
-    case = thalweg.open_case(compound.write_model(folder, size, angle, more, side=side))
+def run(folder, size, angle, more="", side=3, follows=False, **settings):
+    case = thalweg.open_case(compound.write_model(folder, size, angle, more, side=side, follows=follows))
     return thalweg.simulate(case.with_settings(**settings), threads=1)
 
 
@@ -29,8 +29,9 @@ def test_an_oblique_channel_warns_with_its_rise_its_place_and_the_remedy(tmp_pat
     assert found(solution, max_bank_rise=0.5).status == "pass"
 
 
-def test_the_remedy_clears_the_warning(tmp_path):
-    solution = run(tmp_path, 10, 30, compound.bank_lines(30))
+@pytest.mark.parametrize("remedy", [{"more": compound.bank_lines(30)}, {"follows": True}])
+def test_faces_along_the_banks_clear_the_warning(tmp_path, remedy):
+    solution = run(tmp_path, 10, 30, **remedy)
     assert found(solution).status == "pass"
     assert not [each for each in thalweg.check_model(None, solution).findings if each.status == "warn"]
 
@@ -71,7 +72,7 @@ def test_the_diffusion_wave_has_no_such_finding(tmp_path):
 
 
 def test_a_flood_is_judged_at_its_peak_and_not_after_it_has_gone(tmp_path):
-    path = compound.write_model(tmp_path, 20, 30, '\n[[edit]]\nkind = "run"\nend = "6 h"\n', side=3)
+    path = compound.write_model(tmp_path, 20, 30, '\n[[edit]]\nkind = "run"\nend = "6 h"\n', 120, 3, False)
     (tmp_path / "flood.csv").write_text("time (h),flow (m3/s)\n0,1\n1,120\n2,120\n3,1\n6,1\n")
     path.write_text(path.read_text().replace('flow = "120 m3/s"', 'flow = "flood.csv"'))
     assert found(thalweg.simulate(thalweg.open_case(path), threads=1)).status == "warn"

@@ -17,6 +17,7 @@ def write_model(
         area = line([AT - 4, first], [AT + 4, first], [AT + 4, last], [AT - 4, last])
         return f'[[edit]]\nkind = "ground"\narea = {area}\nlevel = "108 m"\n'
 
+    folder.mkdir(exist_ok=True)
     pier = pier or f"point = {line([AT, 50])[0]}"
     edits = f"""
 {road(-5, 40)}

@@ -15,6 +15,7 @@ terrain = "terrain.tif"
 outline = {outline}
 cell_size = "{size} m"
 n = 0.06
+follow_channels = {follows}
 unit = "m"
 vertical_unit = "m"
 
@@ -75,7 +76,7 @@ def excess_depth(solution, angle, flow=120, side=0):
     return solution.frame().wse[cell] - 100 + SLOPE * distance - brentq(lambda h: flow_at(h) - flow, 0, 10)
 
 
-def write_model(folder, size=10, angle=0.0, more="", flow=120, side=0):
+def write_model(folder, size=10, angle=0.0, more="", flow=120, side=0, follows=True):
     x, y = np.meshgrid(np.arange(0.5, 720), np.arange(599.5, 0, -1))
     local = (x - 100 + 1j * (y - 20)) * np.exp(-1j * np.radians(angle))
     ground = 100 - SLOPE * local.real + height(local.imag - 50, side)
@@ -88,7 +89,8 @@ def write_model(folder, size=10, angle=0.0, more="", flow=120, side=0):
         "inlet": across(0, angle),
         "exit": across(LENGTH, angle),
     }
-    text = MODEL.format(size=size, flow=flow, **{name: points.tolist() for name, points in shapes.items()})
+    places = {name: points.tolist() for name, points in shapes.items()}
+    text = MODEL.format(size=size, flow=flow, follows=str(follows).lower(), **places)
     (folder / "model.toml").write_text(text + more)
     return folder / "model.toml"
 

@@ -57,8 +57,7 @@ async def do_the_study(agent, brief):
         {"name": each["name"], "edit": [each["edit"][0] | {"boundary": inlet["name"]}]}
         for each in brief["event"]
     ]
-    refined = [each for each in brief["edit"] if each["kind"] == "refine"]
-    additions = {"set": refined, "add_scenarios": brief["scenario"], "add_events": floods}
+    additions = {"add_scenarios": brief["scenario"], "add_events": floods}
     edited = await agent.call("edit_project", case=new["result"]["case"], **additions)
     study = await agent.call("run_study", case=edited["result"]["case"], spacing="100 m")
     result = study["result"]

@@ -40,7 +40,6 @@ deck = "106 m"
 
 
 def solved(folder, **crossing):
-    folder.mkdir(exist_ok=True)
     bridged.write_model(folder, **crossing)
     (folder / "flood.csv").write_text("time (h),flow (m3/s)\n0,30\n1.5,120\n3,30\n4,30\n")
     return run_in(folder)
@@ -91,7 +90,7 @@ def test_the_default_follows_a_hand_calculation(crossing, capsys):
     outcome, places = scour(crossing)
     assert outcome.status == "succeeded"
     assert "degradation is not included" in outcome.message
-    assert any("cells wide" in each for each in outcome.result["warnings"])
+    assert outcome.result["reliable"]
     assert [each["method"] for each in outcome.result["places"]] == [
         "clear-water",
         "live-bed",
@@ -102,19 +101,22 @@ def test_the_default_follows_a_hand_calculation(crossing, capsys):
     left, channel, pier = places.values()
 
     # Manning's equation gives the depth at the bridge, and shares the flow at each section.
-    y0, y1 = compound.by_hand(120)[0], channel["y1"]
+    solution = thalweg.open_solution(crossing.root / REQUEST["result"])
+    level = solution.frame().wse[solution.mesh.cell_at(*compound.placed([[351, 51]])[0])]
+    y0, y1 = compound.by_hand(120)[0], level - (100 - 351 * compound.SLOPE)
     assert y0 < y1 < y0 + 0.2
     conveyance = 20 * y1 ** (5 / 3) / 0.03
     q1 = 120 * conveyance / (conveyance + 100 * (y1 - 2) ** (5 / 3) / 0.06)
     q2 = 120 / (1 + 10 * (y0 - 2) ** (5 / 3) / 0.06 / (19 * y0 ** (5 / 3) / 0.03))
-    by_hand = {"Q1": q1, "W1": 20, "Q2": q2, "W2": 19, "y0": y0, "k1": 0.64}
+    by_hand = {"Q1": q1, "y1": y1, "Q2": q2, "W2": 19, "y0": y0, "k1": 0.64}
     assert {symbol: channel[symbol] for symbol in by_hand} == pytest.approx(by_hand, rel=0.04)
+    assert 20 <= channel["W1"] <= 21  # each wall slopes across one pixel
     assert channel["ys"] == pytest.approx(y1 * (q2 / q1) ** (6 / 7) * (20 / 19) ** 0.64 - y0, abs=0.1)
     local = 2 * 1.1 * y0**0.35 * (q2 / (19 * y0) / math.sqrt(9.81 * y0)) ** 0.43
     assert pier["ys pier"] == pytest.approx(local, rel=0.05)
     assert pier["scoured bed"] == pytest.approx(99.6 - pier["ys pier"] - channel["ys"], abs=0.005)
     assert left["Q2"] + channel["Q2"] == pytest.approx(120, rel=1e-3)
-    assert (left["W1"], left["W2"]) == pytest.approx((60, 10), abs=0.6)
+    assert (left["W1"], left["W2"]) == pytest.approx((59.5, 9.5), abs=0.3)
 
     rows = read_table(crossing.root / outcome.artifacts[0].path)
     for place, values in places.items():
@@ -159,9 +161,9 @@ def test_an_abutment_on_a_dry_floodplain_has_no_scour(tmp_path):
 
 @pytest.mark.slow
 def test_a_study_gives_the_same_scour_in_its_tables_and_its_report(crossing):
-    outcome = crossing.send("run_study", {"case": "model.toml", "d50": "1 mm", "out": "runs/study"})
+    outcome = crossing.send("run_study", {"case": "model.toml", "d50": "0.2 mm", "out": "runs/study"})
     assert outcome.status == "succeeded"
-    alone, folder = numbers(scour(crossing)[0]), crossing.root / "runs/study"
+    alone, folder = numbers(scour(crossing, d50="0.2 mm")[0]), crossing.root / "runs/study"
     depths = {each["Place"]: float(each["Scour (m)"]) for each in read_table(folder / "tables/scour.csv")}
     assert depths == pytest.approx({place: each["ys"] for place, each in alone.items()}, abs=0.01)
     inputs = read_table(folder / "tables/scour_inputs.csv")
@@ -252,7 +254,7 @@ def test_pressure_flow_takes_only_the_water_under_the_deck(tmp_path):
 @pytest.mark.slow
 def test_pressure_flow_starts_when_the_decks_upstream_edge_is_drowned(crossing):
     solution = thalweg.open_solution(crossing.root / REQUEST["result"])
-    cells = [solution.mesh.cell_at(*each) for each in compound.placed([[397, 51], [379, 51]])]
+    cells = [solution.mesh.cell_at(*each) for each in compound.placed([[399, 51], [381, 51]])]
     at_line, at_edge = solution.frame().wse[cells]
     assert at_edge > at_line + 0.02
     low_chord = [[0, at_edge - 0.01], [30, at_edge - 0.01]]
@@ -432,9 +434,16 @@ def test_on_a_phone_the_depths_of_scour_are_in_sight(crossing, page):
 
 
 @pytest.mark.slow
-def test_a_channel_that_is_one_cell_wide_gives_no_reliable_scour(tmp_path):
-    model = bridged.write_model(tmp_path)
-    model.write_text(model.read_text().replace('cell_size = "10 m"', 'cell_size = "20 m"'))
-    outcome = scour(run_in(tmp_path))[0]
+def test_a_bridge_refines_its_channel_and_without_that_coarse_cells_give_no_scour(crossing, tmp_path):
+    model = bridged.write_model(tmp_path / "refined")
+    text = model.read_text().replace('cell_size = "10 m"', 'cell_size = "20 m"')
+    model.write_text(text)
+    outcome, places = scour(run_in(model.parent))
+    assert outcome.result["reliable"]
+    assert places["channel"]["ys"] == pytest.approx(scour(crossing)[1]["channel"]["ys"], abs=0.1)
+
+    model = bridged.write_model(tmp_path / "squares")
+    model.write_text(text.replace("follow_channels = true", "follow_channels = false"))
+    outcome = scour(run_in(model.parent))[0]
     assert not outcome.result["reliable"]
     assert any("a third too shallow" in each for each in outcome.result["doubts"])

@@ -84,9 +84,10 @@ def test_the_tables_follow_mannings_equation(modeller):
 
 @pytest.mark.slow
 def test_a_check_warns_once_for_all_its_runs(tmp_path):
-    compound.write_model(tmp_path, size=15, angle=30, side=3, more=FLOODS[FLOODS.index("[[event]]") :])
+    floods = FLOODS[FLOODS.index("[[event]]") :].replace("150 m3/s", "100 m3/s")
+    compound.write_model(tmp_path, 15, 30, floods, side=3, follows=False)
     warnings = Agent(tmp_path).get("run_study", **REQUEST).result["warnings"]
-    (banks,) = (each for each in warnings if "banks cross the cells" in each)
+    (banks,) = (each for each in warnings if "cross its cells at an angle" in each)
     assert banks.startswith("Every run: ") and banks.endswith("These figures are for large.")
 
 

@@ -1,13 +1,12 @@
-"""The demo's river as an engineer would be given it: a terrain, banks, a land cover and a hydrograph."""
+"""The demo's river as an engineer would be given it: a terrain, a land cover and a hydrograph."""
 
-import json
 import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from thalweg.demo.valley import HALF_MAP, MATERIALS, Course, banks, flood, ground_levels, land_cover, meanders
+from thalweg.demo.valley import HALF_MAP, MATERIALS, flood, ground_levels, land_cover, meanders
 from thalweg.units import HOUR
 
 _PIXEL = 4.0  # m
@@ -24,18 +23,11 @@ def write_demo_model(folder: Path) -> Path:
     centres = np.column_stack([x.ravel(), y.ravel()])
     _write_raster(folder / "terrain.tif", ground_levels(centres, river).reshape(x.shape).astype("f4"))
     _write_raster(folder / "land-cover.tif", (land_cover(centres, river) + 1).reshape(x.shape).astype("u1"))
-    _write_banks(folder / "banks.geojson", river)
     classes = (f"{each.id},{each.name},{each.manning_n}\n" for each in MATERIALS)
     (folder / "roughness.csv").write_text("".join(["class,name,n\n", *classes]))
     flows = (f"{time / HOUR:g},{flow:g}\n" for time, flow in zip(flood().x, flood().y, strict=True))
     (folder / "flood.csv").write_text("".join(["time (h),flow (m3/s)\n", *flows]))
     return Path(shutil.copyfile(Path(__file__).with_name("model.toml"), folder / "model.toml"))
-
-
-def _write_banks(path: Path, river: Course) -> None:
-    lines = {"type": "MultiLineString", "coordinates": banks(river).round(1).tolist()}
-    feature = {"type": "Feature", "properties": {}, "geometry": lines}
-    path.write_text(json.dumps({"type": "FeatureCollection", "features": [feature]}))
 
 
 def _write_raster(path: Path, values: Any) -> None:

@@ -13,7 +13,6 @@ HALF_MAP = 790.0
 
 _VALLEY_SLOPE = 0.0007
 _BANK = 40.0  # from the centre line
-_TOE = 25.0
 _OXBOW = (935.0, 330.0)
 
 MATERIALS = (
@@ -53,11 +52,6 @@ def flood() -> Curve:
     hours = np.linspace(0, 12, 25)
     discharge = np.round(60 + 410 * (hours / 5 * np.exp(1 - hours / 5)) ** 3)
     return Curve(tuple((hours * HOUR).tolist()), tuple(discharge.tolist()))
-
-
-def banks(river: Course) -> Floats:
-    """Lines along the toe and the top of each bank, with a point about every 12 m."""
-    return river.sections(np.array([-_BANK, -_TOE, _TOE, _BANK]))[::12].swapaxes(0, 1)
 
 
 def meanders() -> Course:

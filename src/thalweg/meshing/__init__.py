@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from thalweg.meshing import cache
 from thalweg.model import Mesh
-from thalweg.model.guides import Guide, distinct, key_of
+from thalweg.model.guides import Guide, Waterway, distinct, key_of
 from thalweg.model.spatial import SpatialReference, Surface
 
 if TYPE_CHECKING:
@@ -38,13 +38,20 @@ def build_mesh(
         return mesh
 
     # These take a second to import, which a cached mesh is spared.
+    from thalweg.meshing.approaches import refinements_at
+    from thalweg.meshing.channels import channels_through
     from thalweg.meshing.layout import lay_out
     from thalweg.meshing.tables import tabulate
     from thalweg.meshing.voids import refuse_voids
 
     refuse_voids(surface, outline, reference)
+    waterways = [each for each in guides if isinstance(each, Waterway)]
+    channels = channels_through(waterways, outline, surface, cell_size)
+    guides = [each for each in guides if not isinstance(each, Waterway)]
+    for bridge in (each for each in waterways if each.is_bridge):
+        guides += refinements_at(bridge, channels, outline)
     nodes, cells, centres, crest_faces = lay_out(
-        outline, cell_size, guides, reference, _SLACK * surface.pixel
+        outline, cell_size, guides, reference, _SLACK * surface.pixel, channels
     )
     # The outline holds no void, but cells smooth a ragged one and so can reach beyond it.
     subgrid = tabulate(nodes, cells, centres, surface, crest_faces, reference=reference, overhang=cell_size)

@@ -5,12 +5,17 @@ labels give the same mesh, and are equal.
 """
 
 import hashlib
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from shapely import LineString, Point, Polygon
+
+# It takes a few cells to contract the flow into an opening, or to share it with an overbank.
+_CELLS_ACROSS = 4
+_LEAST_CELL = 2.0  # m: finer cells at a footbridge would set the whole model's step
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,26 @@ class BoundaryEnd:
     cell_size: None = None
 
 
-Guide = Breakline | Refinement | BoundaryEnd
+@dataclass(frozen=True)
+class Waterway:
+    """An inlet's, an exit's or a bridge's line. Faces follow the banks of the stream through it."""
+
+    line: "LineString"
+    label: str = field(compare=False)
+    is_bridge: bool = False  # whose channel is also refined
+    cell_size: None = None
+
+    @property
+    def shape(self) -> "LineString":
+        return self.line
+
+
+Guide = Breakline | Refinement | BoundaryEnd | Waterway
+
+
+def size_across(width: float) -> float:
+    """The size of the cells in an opening or a channel. It is rounded, since each size is a zone to mesh."""
+    return float(2 ** (round(2 * math.log2(max(width / _CELLS_ACROSS, _LEAST_CELL))) / 2))
 
 
 def key_of(guide: Guide) -> str:
@@ -53,7 +77,8 @@ def key_of(guide: Guide) -> str:
 
     place = shapely.to_wkb(shapely.normalize(guide.shape), hex=True, output_dimension=2, byte_order=1)
     size = guide.cell_size and float(guide.cell_size)
-    return hashlib.sha256(f"{type(guide).__name__} {size} {place}".encode()).hexdigest()
+    kind = "Bridge" if isinstance(guide, Waterway) and guide.is_bridge else type(guide).__name__
+    return hashlib.sha256(f"{kind} {size} {place}".encode()).hexdigest()
 
 
 def distinct(guides: Iterable[Guide]) -> tuple[Guide, ...]:

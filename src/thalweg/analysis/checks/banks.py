@@ -20,6 +20,7 @@ from thalweg.units import GRAVITY
 NAME = "oblique_banks"
 
 _BANK = 0.1  # of the greater mean depth: two cells that differ by more are on a bank
+_SQUARE = 1e-3  # the sine of twice a face's angle to the map's axes
 _ZIGZAG = 3  # cells: water that comes back over a bank within this distance never really left
 # The rise, over what the mixing that is left in a result would give. Mixing has already evened out the
 # speeds that drive it, and the slowed channel also wastes head on friction.
@@ -52,10 +53,9 @@ def check_banks(solution: Solution, limits: Thresholds) -> list[Finding]:
         return [Finding(NAME, "pass", "No bank that crosses the cells at an angle raises the water much.")]
     rise = brief(solution.units.quantity(round(rises.max(), 2), "length"))
     message = (
-        "A channel's banks cross the cells at an angle, which acts as extra roughness. The water is too "
-        f"high, and too little flows in the channel. A rough estimate of the rise is {rise}; on meanders it "
-        "is several times too much. Draw a breakline along the toe and the top of each bank, and compare. "
-        "Smaller cells help little."
+        "The mesh does not follow a channel's banks, and they cross its cells at an angle, which acts as "
+        f"extra roughness. A rough estimate of the rise is {rise}; on meanders it is several times too much. "
+        "Draw a breakline along the toe and the top of each bank, and compare. Smaller cells help little."
     )
     return [Finding(NAME, "warn", message, locations=highest(solution, cells[is_high], rises[is_high]))]
 
@@ -106,6 +106,8 @@ def _losses(mesh: Mesh, frame: Frame, crossings: _Crossings) -> Floats:
     headings = np.angle((frame.velocity[source] + frame.velocity[target]) @ (1, 1j))
     normals = np.angle((mesh.centres[target] - mesh.centres[source]) @ (1, 1j))
     on_bank *= np.cos(2 * (headings - bearings)).clip(0) * askew(bearings, normals)
+    # Cells that are not plain squares were shaped to follow a bank.
+    on_bank *= np.abs(np.sin(2 * normals)) < _SQUARE
     on_bank *= np.abs(deepening) > _BANK * np.maximum(depth[source], depth[target])
 
     def nearby(values: Floats) -> Floats:

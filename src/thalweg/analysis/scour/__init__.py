@@ -47,8 +47,7 @@ _COARSEST_D50 = 0.3  # m
 _LOW_FLOW = 0.1  # of a bridge's greatest: at such times the water is too shallow for the equations
 _MISSED = 0.03  # of a peak flow, or of an opening
 _SHALLOWER = 0.8  # of the channel's depth: an opening that is deeper holds a channel
-# Across a channel. Fewer cells share the flow poorly between it and its overbanks.
-_FEWEST_CELLS, _ENOUGH_CELLS = 1.8, 2.5
+_FEWEST_CELLS = 2.5  # across a channel: fewer share the flow poorly between it and its overbanks
 _NO_FLOW = 1e-6  # m3/s
 
 
@@ -153,10 +152,8 @@ def estimate_scour(
             raise ConfigError(f"{name}: {error}") from error
         scour.sections[name] = crossed
         scour.warnings += [f"{name}: {each}" for each in _cautions(solution, crossed)]
-        scour.doubts += [f"{name}: {each}" for each in crossed.approach.doubts]
-        across, remedy = _coarse_channel(solution, crossed)
-        if across < _ENOUGH_CELLS:
-            (scour.doubts if across < _FEWEST_CELLS else scour.warnings).append(f"{name}: {remedy}")
+        doubts = *crossed.approach.doubts, *_coarse_channel(solution, crossed)
+        scour.doubts += [f"{name}: {each}" for each in doubts]
         times = (at for at, flow in flows.items() if flow / flows[peak] >= _LOW_FLOW)
         found = _worst(
             each for at in times for each in _at_bridge(solution, at, name, crossed, own, d50, terrain)
@@ -213,21 +210,20 @@ def _cautions(solution: Solution, crossed: Crossed) -> Iterator[str]:
         yield f"the mesh closes {shut} of its opening, which is left out of W"
 
 
-def _coarse_channel(solution: Solution, crossed: Crossed) -> tuple[float, str]:
-    """How many cells wide the approach's channel is, and the remedy. It is infinite with no overbank."""
+def _coarse_channel(solution: Solution, crossed: Crossed) -> Iterator[str]:
+    """A doubt if the approach has an overbank, and too few cells across its channel."""
     opening, approach = crossed.opening, crossed.approach
     assert approach.section.banks
     width, beside = float(np.ptp(approach.section.banks)), opening.crossing.headwater
     if approach.width <= width * (1 + _MISSED) or crossed.is_relief:
-        return np.inf, ""
+        return
     cells = np.append(approach.onward[0], beside[np.isin(beside, approach.onward)])
-    across = round(float(width / np.sqrt(solution.mesh.areas[cells].max())), 1)
-    size = brief(solution.units.quantity(width / 4, "length"))
-    return across, (
-        f"its channel is only {across} cells wide, so the scour there may be "
-        f"{'a third' if across < _FEWEST_CELLS else 'a sixth'} too shallow. "
-        f"Refine it to {size}, from the approach to the bridge"
-    )
+    if (across := round(float(width / np.sqrt(solution.mesh.areas[cells].max())), 1)) < _FEWEST_CELLS:
+        size = brief(solution.units.quantity(width / 4, "length"))
+        yield (
+            f"its channel is only {across} cells wide, so the scour there may be a third too shallow. "
+            f"Refine it to {size}, from the approach to the bridge"
+        )
 
 
 def _crossed(

@@ -81,14 +81,15 @@ def laid_line(solution: Solution, path: Indices, span: float, deck_width: float,
     The flow closes in at about 45 degrees. The line is at least one `span` of the opening away. The flow is
     already contracted near another bridge, so the line goes above any close cell of `bridges`.
     """
-    centres, wet = solution.mesh.centroids[path], solution.frame().wet
+    mesh, frame = solution.mesh, solution.frame()
+    centres = mesh.centroids[path]
     away, last = np.hypot(*(centres - centres[0]).T), max(len(path) - 1 - _CLEAR_OF_INLET, 0)
 
     def line_at(distance: float) -> Floats:
         at = [min(int(np.append(away >= distance + deck_width / 2, True).argmax()), last)]
-        return lines_across(solution, centres[at], path[at], wet)[0]
+        return lines_across(solution, centres[at], path[at], frame.wet)[0]
 
-    flooded = Section.along(solution.mesh, line_at(span)).integral(wet.astype(float))
+    flooded = Section.along(mesh, line_at(span)).integral(frame.wet * frame.storage(mesh)[1] / mesh.areas)
     distance = max(span, (flooded - span) / 2)
     if above := np.flatnonzero(np.isin(path, bridges) & (away < 2 * distance)).max(initial=0):
         return laid_line(solution, path[above:], span, deck_width, bridges)

@@ -39,6 +39,7 @@ class MeshTable(Strict):
     outline: Area | None = None
     cell_size: Length
     n: Annotated[float, Field(ge=0.001, le=1)] | None = None
+    follow_channels: bool = True
     vertical_unit: Annotated[list[_LevelUnit], BeforeValidator(_listed)] | None = None
     # Of a terrain that has no coordinate system of its own.
     crs: str | None = None

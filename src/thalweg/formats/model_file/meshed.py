@@ -22,7 +22,7 @@ from thalweg.model.case_data import Source
 from thalweg.model.clock import automatic_settings
 from thalweg.model.edits.places import areas_of
 from thalweg.model.ground import Ground, Patch
-from thalweg.model.guides import Breakline, Guide, Refinement, distinct
+from thalweg.model.guides import Breakline, Guide, Refinement, Waterway, distinct
 from thalweg.units import UnitSystem, parse_quantity, split_quantity
 
 _SECONDS_A_CELL, _SECONDS_A_PIXEL = 5e-5, 4e-7
@@ -113,7 +113,12 @@ class Site:
 
     def is_meshed(self, guides: Iterable[Guide]) -> bool:
         """Whether its mesh is in the cache."""
-        return is_built(self.outline, self.cell_size, guides, self._key, self.reference)
+        return is_built(self.outline, self.cell_size, self._followed(guides), self._key, self.reference)
+
+    def _followed(self, guides: Iterable[Guide]) -> tuple[Guide, ...]:
+        return distinct(
+            each for each in guides if self._table.follow_channels or not isinstance(each, Waterway)
+        )
 
     @property
     def _key(self) -> str:
@@ -122,7 +127,7 @@ class Site:
 
     def case(self, path: Path, guides: Iterable[Guide]) -> Case:
         """The dry, closed mesh that the edits of the model file at `path` start from."""
-        table, guides = self._table, distinct(guides)
+        table, guides = self._table, self._followed(guides)
         surface = with_patches(self.surface, self.ground.patches, self.reference, self._files.permit)
         with blaming("terrain" if table.outline is None else "outline"):
             mesh = build_mesh(self.outline, self.cell_size, guides, surface, self._key, self.reference)

@@ -25,7 +25,7 @@ _NO_WATER = "## The model has no water yet. Remove the single # from each line b
 _GUESSED = "The line is a guess, from where a valley crosses the outline. Check it."
 _TAIL = """\
 ## More kinds of edit: rain, losses, source, pool, zone, ground, breakline, refine, gauge, section.
-## A narrow channel at an angle to the cells runs too deep. Draw breaklines on its banks' toes and tops.
+## The cells follow the river's banks. Draw a breakline along each levee and road that holds water back.
 ## The run goes on until it settles, unless a run edit gives it an end.
 """
 

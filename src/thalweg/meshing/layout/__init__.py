@@ -1,7 +1,7 @@
 """The plan of a mesh: its nodes and cells, from an outline, a cell size and guides.
 
-`sizing` says how large cells are at each place, `linework` tidies the lines that faces must follow, `seeds`
-places the cells, and `cutting` makes them. All work from the outline's south-west corner, where map
+`sizing` says how large cells are at each place, `banks` and `linework` give the lines that faces must follow,
+`seeds` places the cells, and `cutting` makes them. All work from the outline's south-west corner, where map
 coordinates in the millions lose no digits.
 """
 
@@ -13,6 +13,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from thalweg.errors import ConfigError
+from thalweg.meshing.layout.banks import Channel, bank_lines
 from thalweg.meshing.layout.checks import check_cell_count, checked_outline, guides_on
 from thalweg.meshing.layout.cutting import Cells, Cutter
 from thalweg.meshing.layout.graph import CREST, WALL, TangleError
@@ -44,6 +45,7 @@ def lay_out(
     guides: Iterable[Guide],
     reference: SpatialReference,
     slack: float = np.inf,
+    channels: Iterable[Channel] = (),
 ) -> Layout:
     """Voronoi cells that fill an outline. They are squares wherever nothing disturbs them.
 
@@ -53,6 +55,7 @@ def lay_out(
         guides: What the faces must follow, and where cells are smaller. Their order does not matter.
         reference: The coordinate system in which errors give places.
         slack: The furthest that a breakline may move as its vertices are thinned, in metres.
+        channels: Faces follow their banks, where no breakline is near.
     """
     if not 0 < cell_size < np.inf:
         raise ConfigError(f"the cell size must be more than 0, not {cell_size:g} m")
@@ -70,14 +73,26 @@ def lay_out(
     breaklines = shapely.get_parts([part for guide, part in parts if isinstance(guide, Breakline)])
     ends = shapely.get_coordinates([guide.shape for guide in guides if isinstance(guide, BoundaryEnd)])
     breaklines = moved(breaklines[shapely.length(breaklines) > 0])
+    drawn = np.append(breaklines, moved(outline).boundary)
+    toes, tops = bank_lines((each.moved(-origin) for each in channels), drawn, sizing.at)
+    ridges = np.append(breaklines, tops)
     try:
-        plan = _plan(moved(outline), sizing, breaklines, ends - origin, slack)
+        plan = _plan(moved(outline), sizing, np.append(ridges, toes), ends - origin, slack)
     except TangleError as error:
         raise ConfigError(
             f"no usable cells can be made at {reference.describe(*error.args[0] + origin)}, where the "
             "outline or breaklines are too tangled; simplify them there, or make the cells smaller"
         ) from error
-    return plan._replace(nodes=plan.nodes + origin, centres=plan.centres + origin)
+    crests = _off_toes(plan, ridges, toes) if len(toes) else plan.crest_faces
+    return Layout(plan.nodes + origin, plan.cells, plan.centres + origin, crests)
+
+
+def _off_toes(plan: Layout, ridges: np.ndarray, toes: np.ndarray) -> Indices:
+    """The crest faces that are on no toe. To raise a toe to its bank's top would narrow the channel."""
+    middles = plan.nodes[polygons.faces_of(plan.cells).nodes[plan.crest_faces]].mean(axis=1)
+    nearest = shapely.STRtree(np.append(ridges, toes)).nearest(shapely.points(middles))
+    faces: Indices = plan.crest_faces[nearest < len(ridges)]
+    return faces
 
 
 def _plan(

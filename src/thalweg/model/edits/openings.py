@@ -28,7 +28,7 @@ from thalweg.model.edits.base import AnyCase, Edit, Files, Reported
 from thalweg.model.edits.boundaries import check_exit_levels, check_inflows, with_pools_renewed
 from thalweg.model.edits.fields import FileName, Flow, Free, Level, Line, Name, as_value_error
 from thalweg.model.edits.places import curve_of, one_line
-from thalweg.model.guides import BoundaryEnd, Guide
+from thalweg.model.guides import BoundaryEnd, Guide, Waterway
 from thalweg.model.spatial import SpatialReference
 
 _MOSTLY = 0.5  # of a line: where less follows the edge, the boundary may be shorter than was meant
@@ -83,8 +83,9 @@ class _OpeningEdit(Edit):
     def guides(self, reference: SpatialReference, files: Files) -> Iterator[Guide]:
         if self.line:
             with blaming("line"):
-                ends = one_line(self.line, reference, files).boundary.geoms
-            yield from (BoundaryEnd(end, f"an end of the {self.kind} {self.name}") for end in ends)
+                line = one_line(self.line, reference, files)
+            yield Waterway(line, label := f"the {self.kind} {self.name}")
+            yield from (BoundaryEnd(end, f"an end of {label}") for end in line.boundary.geoms)
 
     @abstractmethod
     def _condition(self, case: CaseData, boundary: Boundary, files: Files) -> Condition:

@@ -80,11 +80,12 @@ def test_a_bridge_may_end_on_a_road_weirs_last_face():
 
 def test_the_edges_of_a_deck_that_is_two_cells_wide_guide_the_mesh():
     guides = parse_edit(bridge(2, 3, width="30 m")).guides(CASE.mesh.reference, None)
-    assert sorted(each.line.bounds for each in guides) == [(x, 0, x, 40) for x in (85, 100, 115)]
+    assert sorted(each.line.bounds for each in guides[:-1]) == [(x, 0, x, 40) for x in (85, 100, 115)]
 
 
 def test_a_bridges_line_guides_the_mesh():
-    (guide,) = parse_edit(bridge(2, 3)).guides(CASE.mesh.reference, None)
+    guide, waterway = parse_edit(bridge(2, 3)).guides(CASE.mesh.reference, None)
+    assert waterway.is_bridge and waterway.line == guide.line
     assert list(guide.line.coords) == [(100, 0), (100, 40)]
     assert guide.cell_size == pytest.approx(10, rel=0.2)
 

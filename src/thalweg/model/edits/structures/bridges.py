@@ -16,7 +16,7 @@ from thalweg.model.edits.fields import Free, Length, Line, Point, quantity
 from thalweg.model.edits.places import extent, lines_of, one_line, points_of
 from thalweg.model.edits.structures.base import StructureEdit, in_si, length_in, pairs_in_si, within
 from thalweg.model.edits.structures.fields import Elevation, Elevations, Profile, Size, WeirCoefficient
-from thalweg.model.guides import Breakline, Guide
+from thalweg.model.guides import Breakline, Guide, Waterway, size_across
 from thalweg.model.spatial import SpatialReference
 from thalweg.model.structures.footprints import cell_of, obstructed_by
 from thalweg.model.structures.obstacles import PIER_DRAG, Bridge, Obstruction, Pier
@@ -30,9 +30,6 @@ _Shape = Literal[
     "circle", "round_nose", "square", "triangle_30", "triangle_60", "triangle_90", "triangle_120"
 ]
 _LEVELS = "One level, or one for each end or each point of the line."
-# The mesh itself must contract the flow into an opening and expand it again, which takes a few cells.
-_CELLS_ACROSS = 4
-_LEAST_CELL = 2.0  # m: finer cells at a footbridge would set the whole model's step
 _TALL = 1000.0  # m
 _SHORT_PROFILE = 0.1  # of a line: a profile that ends further than this from its ends has the wrong stations
 
@@ -52,11 +49,6 @@ def _levels_along(line: Floats, given: str | tuple[str, ...]) -> Floats:
     if len(levels) not in (2, len(line)):
         raise ConfigError(f"give a level for each end of the line, or for each of its {len(line)} points")
     return np.column_stack([stations if len(levels) == len(line) else stations[[0, -1]], levels])
-
-
-def _cell_size(span: float) -> float:
-    """The size of the cells along a bridge. It is rounded, since each size is one more zone to mesh."""
-    return float(2 ** (round(2 * np.log2(max(span / _CELLS_ACROSS, _LEAST_CELL))) / 2))
 
 
 def _range(case: CaseData, lengths: Floats) -> str:
@@ -126,11 +118,12 @@ class BridgeEdit(StructureEdit):
             if not self.line:
                 return []
             line = one_line(self.line, reference, files)
-        label, size = f"the bridge {self.name}", _cell_size(line.length)
+        label, size = f"the bridge {self.name}", size_across(line.length)
         reach = in_si(self.width) / 2 if self.width else 0
         # An opening takes hold of the flow at its edge. Cells that lie across that edge would round it off.
         edges = shapely.get_parts(shapely.offset_curve(line, [reach, -reach])) if reach >= size else ()
-        return [Breakline(line, label, size), *(Breakline(each, label) for each in edges if each.length)]
+        sides = (Breakline(each, label) for each in edges if each.length)
+        return [Breakline(line, label, size), *sides, Waterway(line, label, is_bridge=True)]
 
     def number_in(self, case: CaseData, field: str) -> float | None:
         if field in ("low_chord", "deck") and (own := self._own(case)):
