@@ -24,6 +24,7 @@ _TOLERANCE = 0.2
 _SINGLE_PRECISION = 1e-6  # the most that a residual can be asked to fall
 _ROUNDING = 1e-13  # m
 _LEAST_WET_SHARE = 0.02  # of a cell's area, when its residual is turned into a level
+_BRIEF_STEP = 1e-3  # s
 
 
 @kernel
@@ -144,9 +145,10 @@ def error_estimates(
         error = change - _expected_change(flow, scratch, cell, single(step))
         if physics.has_rain:
             error *= error_weight(grid, flow, cell)
-        elif has_tables(grid):
+        elif has_tables(grid) and step < _BRIEF_STEP:
             # A tiny puddle's level is hardly solved, so its error would not fall with the step.
-            error *= min(max(wet_area, flow.wet_area[cell]) * grid.inverse_area[cell] / _LEAST_WET_SHARE, 1.0)
+            puddle = max(wet_area, flow.wet_area[cell]) * grid.inverse_area[cell] / _LEAST_WET_SHARE
+            error *= min(max(puddle, step / _BRIEF_STEP), 1.0)
         squares += error * error
         if is_event and level - flow.drawdown[cell] >= flow.peaks[cell].level:
             at_peaks += error * error
