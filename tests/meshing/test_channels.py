@@ -36,10 +36,6 @@ def mesh_of(ground, guides=ENDS, size=20, outline=VALLEY):
     return build_mesh(outline, size, guides, Pixels(ground), None, SpatialReference(None))
 
 
-def crests_of(mesh):
-    return mesh.nodes[mesh.faces.nodes[mesh.subgrid.crest_faces]].mean(axis=1)
-
-
 @pytest.mark.parametrize(
     "ground",
     [
@@ -81,9 +77,9 @@ def test_ground_with_no_banks_keeps_its_squares(ground):
 
 def test_faces_follow_the_tops_of_a_creek_that_is_narrower_than_the_cells():
     mesh = mesh_of(creek, size=30)
-    assert np.percentile(off_course(crests_of(mesh)), [10, 90]) == pytest.approx(7, abs=1)
-    ends = mesh.nodes[mesh.faces.nodes[mesh.subgrid.crest_faces]]
-    assert shapely.length(shapely.linestrings(ends)).sum() > 1.7 * (COURSE & VALLEY).length
+    ends = mesh.nodes[mesh.faces.nodes]
+    on_tops = (np.abs(off_course(ends) - 7) < 2).all(axis=1) & (off_course(ends.mean(axis=1)) > 4)
+    assert shapely.length(shapely.linestrings(ends[on_tops])).sum() > 1.7 * (COURSE & VALLEY).length
 
 
 def test_a_toe_is_not_raised_to_the_levee_above_it():
@@ -94,6 +90,22 @@ def test_a_toe_is_not_raised_to_the_levee_above_it():
     offsets = np.abs(mesh.nodes[mesh.faces.nodes] @ (-0.1, 1) - 80)
     on_toes = (np.abs(offsets - 14) < 0.7).all(axis=1)
     assert on_toes.sum() > 80 and mesh.sills[on_toes].max() < 1.5
+
+
+def beside_a_levee(x, y):
+    """A ditch 3 m wide, with a levee on its left bank."""
+    return 50 + np.interp(y - 80 - x / 10, [-1.5, -0.8, 0.8, 1.5, 2, 3, 4], [0, -1.5, -1.5, 0, 1, 1, 0])
+
+
+@pytest.mark.parametrize("guides", [ENDS, [Breakline(LineString([(0, 78.3), (400, 118.3)]), "the low bank")]])
+def test_a_line_on_one_bank_does_not_fill_the_ditch_to_the_levee_on_the_other(guides):
+    mesh = mesh_of(beside_a_levee, guides, size=10)
+    assert np.median([mesh.bed[mesh.cell_at(x, 80 + x / 10)] for x in range(5, 400, 10)]) < 48.7
+
+
+def test_the_cells_beside_a_steep_bank_hold_no_deep_water_in_next_to_no_area():
+    mesh = mesh_of(beside_a_levee, size=10)
+    assert (mesh.storage_at(mesh.bed + 0.5)[0] / mesh.areas).min() > 0.00099
 
 
 def test_a_bank_that_is_drawn_is_not_traced_again():

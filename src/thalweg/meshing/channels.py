@@ -61,7 +61,7 @@ def _evened(path: Floats, step: float, blur: float) -> Floats:
 
 
 def _surveyed(path: Floats, surface: Surface, reach: float, search: float) -> Channel | None:
-    """The channel whose bed is within `search` of a path, from a section at each of its points."""
+    """The channel whose bed is within `search` of a path, from sections that go `reach` to each side."""
     count = min(int(2 * reach / surface.pixel) + 1, _MOST_STRIPS)
     offsets, normals = np.linspace(-reach, reach, 2 * count + 1), to_left(unit(np.gradient(path, axis=0)))
     found = []
@@ -70,7 +70,8 @@ def _surveyed(path: Floats, surface: Surface, reach: float, search: float) -> Ch
         points = path[some, None] + offsets[:, None] * normals[some, None]
         found.append(_banks(surface.at(points.reshape(-1, 2)).reshape(points.shape[:2]), offsets, search))
     banks = np.hstack(found)
-    widths, at = banks[2] - banks[3], np.flatnonzero(~np.isnan(banks[0]))
+    left_top, right_top = banks[2:]
+    widths, at = left_top - right_top, np.flatnonzero(~np.isnan(left_top))
     # One that is twice as wide or narrow as those within its reach is at a pond, or lies along the stream.
     usual = ndimage.median_filter(
         widths[at], int(2 * reach / norm(path[1] - path[0]).clip(surface.pixel / 2)) + 1

@@ -154,7 +154,9 @@ def _is_ridge(ground: Floats, away: Floats, reach: Floats, top: Floats, offset: 
     climb = top - lowest(np.abs(away) <= 1)
     behind = (away * offset[:, None] < 0) & (np.abs(away) <= reach)
     other_bank = np.fmax.reduce(np.where(behind, ground, -np.inf), axis=1) - here
-    is_channel = other_bank > np.maximum(_OTHER_BANK * (top - here), _FALL)  # not just a rough crest
+    trough = np.nan_to_num(here - lowest(away * (away - offset[:, None]) < 0))
+    # The line is in a channel, or across one from the ridge, and not just on a rough crest.
+    is_channel = np.maximum(other_bank, trough) > np.maximum(_OTHER_BANK * (top - here), _FALL)
     is_ridge: Mask = (fall > np.clip(_FALL_SHARE * climb, _ROUNDING, _FALL)) & ~is_channel
     return is_ridge
 

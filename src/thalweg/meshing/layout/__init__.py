@@ -74,24 +74,23 @@ def lay_out(
     ends = shapely.get_coordinates([guide.shape for guide in guides if isinstance(guide, BoundaryEnd)])
     breaklines = moved(breaklines[shapely.length(breaklines) > 0])
     drawn = np.append(breaklines, moved(outline).boundary)
-    toes, tops = bank_lines((each.moved(-origin) for each in channels), drawn, sizing.at)
-    ridges = np.append(breaklines, tops)
+    banks = bank_lines((each.moved(-origin) for each in channels), drawn, sizing.at)
     try:
-        plan = _plan(moved(outline), sizing, np.append(ridges, toes), ends - origin, slack)
+        plan = _plan(moved(outline), sizing, np.append(breaklines, banks), ends - origin, slack)
     except TangleError as error:
         raise ConfigError(
             f"no usable cells can be made at {reference.describe(*error.args[0] + origin)}, where the "
             "outline or breaklines are too tangled; simplify them there, or make the cells smaller"
         ) from error
-    crests = _off_toes(plan, ridges, toes) if len(toes) else plan.crest_faces
+    crests = _off_banks(plan, breaklines, banks) if len(banks) else plan.crest_faces
     return Layout(plan.nodes + origin, plan.cells, plan.centres + origin, crests)
 
 
-def _off_toes(plan: Layout, ridges: np.ndarray, toes: np.ndarray) -> Indices:
-    """The crest faces that are on no toe. To raise a toe to its bank's top would narrow the channel."""
+def _off_banks(plan: Layout, breaklines: np.ndarray, banks: np.ndarray) -> Indices:
+    """The crest faces that are on no traced bank. No one has said that a ridge near one is unbroken."""
     middles = plan.nodes[polygons.faces_of(plan.cells).nodes[plan.crest_faces]].mean(axis=1)
-    nearest = shapely.STRtree(np.append(ridges, toes)).nearest(shapely.points(middles))
-    faces: Indices = plan.crest_faces[nearest < len(ridges)]
+    nearest = shapely.STRtree(np.append(breaklines, banks)).nearest(shapely.points(middles))
+    faces: Indices = plan.crest_faces[nearest < len(breaklines)]
     return faces
 
 

@@ -24,7 +24,9 @@ _CLEARANCE = 0.8  # from the outline, a drawn breakline or another channel
 _SHORTEST = 2.0
 _DRIFT = 0.25  # from an axis of the map. Squares already follow a bank that drifts less.
 
-_CLEAR_SHARE = 1 / 3  # of a narrow channel, in place of that. A line down its middle leaves the banks.
+_CLEAR_SHARE = (
+    1 / 3
+)  # of a channel's width, if less than `_CLEARANCE`: a line down its middle leaves its banks
 _ASKEW = np.cos(np.radians(35))  # of a bank, to its channel
 _REACH = 61  # sections, or about 15 widths
 # The most in a prismatic reach: the standard deviation of its bed's width over the mean, and its sinuosity.
@@ -51,19 +53,19 @@ class Channel(NamedTuple):
         return Channel(self.middles + by, self.toes + by, self.tops + by, self.has_banks)
 
 
-def bank_lines(channels: Iterable[Channel], others: Shapes, size_at: SizeAt) -> tuple[Shapes, Shapes]:
+def bank_lines(channels: Iterable[Channel], others: Shapes, size_at: SizeAt) -> Shapes:
     """The toes and the tops that have room. They give way to `others`, and to those of earlier channels."""
-    toes, tops = list[shapely.LineString](), list[shapely.LineString]()
+    lines: list[shapely.LineString] = []
     for channel in channels:
-        taken, sizes = shapely.STRtree([*others, *toes, *tops]), size_at(channel.middles)
+        taken, sizes = shapely.STRtree([*others, *lines]), size_at(channel.middles)
         is_wide, has_tops = (_steadied(channel.widths > each * sizes) for each in (_WIDE, _NARROWEST))
         has_toes = _steadied((channel.bed_widths > _NARROWEST * sizes) & _is_prismatic(channel))
         for toe, top in zip(channel.toes, channel.tops, strict=True):
             is_apart = _steadied(norm(top - toe) > _APART * sizes)
             has_toe = has_toes & (is_apart | is_wide)
-            toes += _runs(channel, toe, has_toe, taken, sizes)
-            tops += _runs(channel, top, has_tops & (is_apart | ~has_toe), taken, sizes)
-    return np.array(toes, object), np.array(tops, object)
+            lines += _runs(channel, toe, has_toe, taken, sizes)
+            lines += _runs(channel, top, has_tops & (is_apart | ~has_toe), taken, sizes)
+    return np.array(lines, object)
 
 
 def _runs(
