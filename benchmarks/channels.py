@@ -47,4 +47,4 @@ def meandering(folder, seeds):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         straight(Path(name))
-        meandering(Path(name), range(*map(int, sys.argv[1:] or (100, 120))))
+        meandering(Path(name), range(*map(int, sys.argv[1:] or (100, 112))))
