@@ -23,6 +23,7 @@ version = 1
 terrain = "reach.tif"
 vertical_unit = "m"
 cell_size = "{size} m"
+follow_channels = {follows}
 n = 0.03
 
 [[edit]]
@@ -71,7 +72,7 @@ def bridge(low_chord, deck, x=100, span=40, **fields):
     )
 
 
-def ras_reach(folder, size):
+def ras_reach(folder, size, follows=True):
     """The reach of data/field/bridge-1d under its flood, meshed from a terrain that holds its road.
 
     As in HEC-RAS, each face of the bridge has the ground of the section that is 15 m from it.
@@ -85,7 +86,7 @@ def ras_reach(folder, size):
         file.write(bed, 1)
     rows = "".join(f"{5 * at},{flow}\n" for at, flow in enumerate(RAS_FLOWS))
     (folder / "flood.csv").write_text(f"time (min),flow (m3/s)\n{rows}")
-    (folder / "reach.toml").write_text(RAS_REACH.format(size=size))
+    (folder / "reach.toml").write_text(RAS_REACH.format(size=size, follows=str(follows).lower()))
     return open_case(folder / "reach.toml")
 
 

@@ -37,7 +37,8 @@ def test_a_job_offers_only_the_files_that_are_still_its_own(page, sign_in, gate,
     run(gate, **outputs)
     sign_in(credential("approver"))
     expect(offers).to_have_count(5)
-    newer = run(gate, set=[ROUGHER], **outputs)
+    # A map that came out the same to the byte would still be the older job's own.
+    newer = run(gate, set=[{"kind": "inflow_factor", "boundary": 1, "value": 3}], **outputs)
     expect(page.locator(".lost")).to_contain_text(f"final/report.html was replaced by job {newer}")
     expect(offers).to_have_count(0)
     page.locator(".lost a").first.click()

@@ -233,8 +233,17 @@ def test_running_dry_gives_only_what_was_there():
 @pytest.mark.slow
 def test_hec_rass_drop_as_a_flood_rises_on_cells_wider_than_the_opening(data, tmp_path):
     """docs/validation.md has the two bands of flow in which it is further off, and why."""
-    drops, found = ras_answers(data)[2], ras_levels(ras_reach(tmp_path, 25))
+    drops, found = ras_answers(data)[2], ras_levels(ras_reach(tmp_path, 25, follows=False))
     ours = found["525"] - found["475"]
     for minute in (60, 140, 160, 176, 186, 190, 220, 228, 300):
         assert ours[minute] == pytest.approx(drops[minute], abs=0.1, rel=0.2)
     assert np.diff(ours[60:]).min() > -0.003 and np.diff(ours[60:]).max() < 1.2 * np.diff(drops).max()
+
+
+@pytest.mark.slow
+def test_hec_rass_drop_where_the_bridge_refines_its_channel(data, tmp_path):
+    """Uses field/bridge-1d. These cells show the jet, whose level wavers, so only the headwater is smooth."""
+    drops, found = ras_answers(data)[2], ras_levels(ras_reach(tmp_path, 25))
+    for minute in (60, 140, 160, 176, 186, 190, 220, 228, 300):
+        assert found["525"][minute] - found["475"][minute] == pytest.approx(drops[minute], abs=0.1, rel=0.2)
+    assert np.diff(found["525"][60:]).min() > -0.003
