@@ -13,13 +13,11 @@ from thalweg.meshing.ragged import Ragged, merged, ranges
 from thalweg.model import Mesh, Subgrid, Tables, polygons
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.spatial import SpatialReference, Surface
-from thalweg.model.subgrid import ROUGHNESS
+from thalweg.model.subgrid import ROUGHNESS, with_slots
 
 # For each face that is not straight, the (n, 2) points between its first node and its second.
 Bends = Mapping[int, Floats]
 _IN_METRES = SpatialReference(None)
-_SLOT = 0.002  # of a cell's area
-_DEEP, _SLIVER = 0.2, 2.0  # m and m2
 
 
 class _Shapes(NamedTuple):
@@ -172,26 +170,12 @@ def _integrate(
         window = windows.read_window(surface, rings.rows, spacings[cells[0]])
         crests.widen(window)
         in_cells, on_faces = _in_window(window, rings, lines, reference, overhang)
-        volumes.append((cells, _with_slots(in_cells, areas[cells])))
+        volumes.append((cells, in_cells._replace(rows=with_slots(*in_cells, areas[cells]))))
         sections.append((faces, on_faces))
     on_crests = windows.sections_of(crests.profiles)
     found = np.flatnonzero(on_crests.counts)
     sections.append((shapes.crest_faces[found], on_crests.take(found)))
     return merged(volumes, len(areas)), merged(sections, len(left))
-
-
-def _with_slots(volumes: Ragged, areas: Floats) -> Ragged:
-    """Give a least width to deep water in a sliver of a cell, as at the foot of a wall.
-
-    With next to no storage, its level would swing at any step. This is Preissmann's slot.
-    """
-    levels, held = volumes.rows.T
-    depths = levels - np.repeat(levels[volumes.starts[:-1]], volumes.counts)
-    slots = _SLOT * np.repeat(areas, volumes.counts) * depths
-    in_sliver = (depths > _DEEP) & (held < np.minimum(slots, _SLIVER * depths))
-    needs_slot = np.logical_or.reduceat(in_sliver, volumes.starts[:-1])
-    held = np.maximum(held, slots * np.repeat(needs_slot, volumes.counts))
-    return Ragged(volumes.starts, np.column_stack([levels, held]))
 
 
 def _in_window(

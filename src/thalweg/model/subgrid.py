@@ -10,6 +10,9 @@ from thalweg.model.arrays import Floats, Indices
 LEVEL, VOLUME = 0, 1
 AREA, PERIMETER, ROUGHNESS = 1, 2, 3
 
+_SLOT = 0.002  # of a cell's area
+_DEEP, _SLIVER = 0.2, 2.0  # m and m2
+
 
 @dataclass(frozen=True, eq=False)
 class Tables:
@@ -94,3 +97,16 @@ class Subgrid:
         is_over = np.abs(means - np.repeat(mean, np.diff(starts))) < 1e-9
         tops = np.minimum.reduceat(np.where(is_over, rows[:, 0], np.inf), starts[:-1])
         return rows[starts[:-1], 0], tops, mean
+
+
+def with_slots(starts: Indices, rows: Floats, areas: Floats) -> Floats:
+    """The rows of cells' tables, with a least width for deep water in a sliver, as at the foot of a wall.
+
+    With next to no storage, its level would swing at any step. This is Preissmann's slot.
+    """
+    (levels, held), counts = rows.T, np.diff(starts)
+    depths = levels - np.repeat(levels[starts[:-1]], counts)
+    slots = _SLOT * np.repeat(areas, counts) * depths
+    in_sliver = (depths > _DEEP) & (held < np.minimum(slots, _SLIVER * depths))
+    needs_slot = np.logical_or.reduceat(in_sliver, starts[:-1])
+    return np.column_stack([levels, np.maximum(held, slots * np.repeat(needs_slot, counts))])

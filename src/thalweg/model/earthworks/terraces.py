@@ -15,7 +15,7 @@ import numpy as np
 
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.earthworks.samples import Samples
-from thalweg.model.subgrid import ROUGHNESS, Subgrid, Tables
+from thalweg.model.subgrid import ROUGHNESS, Subgrid, Tables, with_slots
 
 _WETTED_WITHIN = 0.001  # m: the rise over which a flat top joins the wetted perimeter
 _DEPTHS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30])  # m
@@ -54,7 +54,8 @@ def with_volumes(tables: Tables, areas: Floats, pieces: Pieces, moved: Floats) -
 
     def table(cell: int, span: slice) -> Floats:
         levels = np.unique(moved[span])
-        return np.column_stack([levels, _below(levels, moved[span], areas[cell] * pieces.shares[span])])
+        rows = np.column_stack([levels, _below(levels, moved[span], areas[cell] * pieces.shares[span])])
+        return with_slots(np.array([0, len(rows)]), rows, areas[[cell]])
 
     return _replacing(tables, pieces, moved, table)
 
