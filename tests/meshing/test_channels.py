@@ -7,12 +7,12 @@ from shapely import LineString, box
 from tests.meshing.surfaces import Pixels
 from thalweg.meshing import build_mesh
 from thalweg.meshing.channels import channels_through
-from thalweg.model.guides import Breakline, Waterway
+from thalweg.model.guides import Breakline, BridgeWaterway, Waterway
 from thalweg.model.spatial import SpatialReference
 
 VALLEY = box(0, 0, 400, 200)
 ENDS = [Waterway(LineString([(x, 0), (x, 200)]), "an end") for x in (0, 400)]
-BRIDGE = Waterway(LineString([(200, 70), (200, 130)]), "the bridge", is_bridge=True)
+BRIDGE = BridgeWaterway(LineString([(200, 70), (200, 130)]), "the bridge")
 
 
 def middle(x):

@@ -10,6 +10,7 @@ import pytest
 import thalweg
 from tests.cases import bridged, compound
 from tests.cases.crossing import read_table
+from tests.cases.floodplains import Crossing
 from tests.tools.reach import RESULT, Agent
 from thalweg.analysis.scour import estimate_scour
 from thalweg.errors import UnsupportedFeatureError
@@ -108,15 +109,16 @@ def test_the_default_follows_a_hand_calculation(crossing, capsys):
     conveyance = 20 * y1 ** (5 / 3) / 0.03
     q1 = 120 * conveyance / (conveyance + 100 * (y1 - 2) ** (5 / 3) / 0.06)
     q2 = 120 / (1 + 10 * (y0 - 2) ** (5 / 3) / 0.06 / (19 * y0 ** (5 / 3) / 0.03))
-    by_hand = {"Q1": q1, "y1": y1, "Q2": q2, "W2": 19, "y0": y0, "k1": 0.64}
+    # Each wall slopes across one pixel, so the tops of the banks are 21 m apart.
+    by_hand = {"Q1": q1, "W1": 21, "y1": y1, "Q2": q2, "W2": 19, "y0": y0, "k1": 0.64}
     assert {symbol: channel[symbol] for symbol in by_hand} == pytest.approx(by_hand, rel=0.04)
-    assert 20 <= channel["W1"] <= 21  # each wall slopes across one pixel
     assert channel["ys"] == pytest.approx(y1 * (q2 / q1) ** (6 / 7) * (20 / 19) ** 0.64 - y0, abs=0.1)
     local = 2 * 1.1 * y0**0.35 * (q2 / (19 * y0) / math.sqrt(9.81 * y0)) ** 0.43
     assert pier["ys pier"] == pytest.approx(local, rel=0.05)
     assert pier["scoured bed"] == pytest.approx(99.6 - pier["ys pier"] - channel["ys"], abs=0.005)
     assert left["Q2"] + channel["Q2"] == pytest.approx(120, rel=1e-3)
-    assert (left["W1"], left["W2"]) == pytest.approx((59.5, 9.5), abs=0.3)
+    assert 59.5 * math.cos(math.radians(8)) < left["W1"] <= 59.5  # square to a flow that has begun to turn
+    assert left["W2"] == pytest.approx(9.5, abs=0.1)
 
     rows = read_table(crossing.root / outcome.artifacts[0].path)
     for place, values in places.items():
@@ -447,3 +449,10 @@ def test_a_bridge_refines_its_channel_and_without_that_coarse_cells_give_no_scou
     outcome = scour(run_in(model.parent))[0]
     assert not outcome.result["reliable"]
     assert any("a third too shallow" in each for each in outcome.result["doubts"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("angle", [0, 45])
+def test_the_default_mesh_gives_the_scour_of_fine_cells_at_any_angle(tmp_path, angle):
+    # On 14 squares across this channel, `benchmarks.scour` gives 1.33 m. Four gave 1.16 m at 45 degrees.
+    assert Crossing.drawn(1).scour(tmp_path, angle) == pytest.approx(1.33, abs=0.08)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from thalweg.meshing import cache
 from thalweg.model import Mesh
-from thalweg.model.guides import Guide, Waterway, distinct, key_of
+from thalweg.model.guides import BridgeWaterway, Guide, Waterway, distinct, key_of
 from thalweg.model.spatial import SpatialReference, Surface
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def build_mesh(
     waterways = [each for each in guides if isinstance(each, Waterway)]
     channels = channels_through(waterways, outline, surface, cell_size)
     guides = [each for each in guides if not isinstance(each, Waterway)]
-    for bridge in (each for each in waterways if each.is_bridge):
+    for bridge in (each for each in waterways if isinstance(each, BridgeWaterway)):
         guides += refinements_at(bridge, channels, outline)
     nodes, cells, centres, crest_faces = lay_out(
         outline, cell_size, guides, reference, _SLACK * surface.pixel, channels

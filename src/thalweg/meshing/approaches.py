@@ -11,14 +11,13 @@ import shapely
 
 from thalweg.meshing.layout.banks import Channel
 from thalweg.meshing.layout.segments import norm, unit
-from thalweg.model.guides import Refinement, Waterway, size_across
+from thalweg.model.guides import ACROSS_CHANNEL, BridgeWaterway, Refinement, size_across
 
 _LONGEST = 40  # widths of the channel, each way
-_MARGIN = 1.5  # widths of the channel, on each side of its middle
 
 
 def refinements_at(
-    bridge: Waterway, channels: Sequence[Channel], outline: shapely.Geometry
+    bridge: BridgeWaterway, channels: Sequence[Channel], outline: shapely.Geometry
 ) -> Iterator[Refinement]:
     """The refinement of a bridge's opening, and of each channel that passes through it.
 
@@ -35,5 +34,5 @@ def refinements_at(
         if len(widths) and path.intersects(line):
             width = float(np.median(widths))
             reach = path & shapely.Point(middle).buffer(min(length, line.length + _LONGEST * width))
-            area = (reach | line).simplify(width / 4).buffer(_MARGIN * width, quad_segs=2)
-            yield Refinement(area, size_across(width), bridge.label)
+            area = (reach | line).simplify(width / 4).buffer(width, quad_segs=2)
+            yield Refinement(area, size_across(width, ACROSS_CHANNEL), bridge.label)

@@ -15,7 +15,7 @@ from scipy import ndimage, sparse
 from scipy.sparse import csgraph
 
 from thalweg.model.arrays import Floats, Indices
-from thalweg.model.guides import Waterway
+from thalweg.model.guides import BridgeWaterway, Waterway
 from thalweg.model.spatial import Surface
 
 _MOST_BLOCKS, _MOST_IN_BOX = 300_000, 4_000_000  # in the outline, and in the box around it
@@ -65,7 +65,8 @@ def streams_through(
 
 def _stems(blocks: _Blocks, lines: Sequence[tuple[Waterway, Indices]]) -> Iterator[Indices]:
     """For the blocks of each waterway, the path from the head of their greatest stream to where it ends."""
-    openings = [near[blocks.levels.flat[near].argmin()] for each, near in lines if not each.is_bridge]
+    ends = (near for each, near in lines if not isinstance(each, BridgeWaterway))
+    openings = [near[blocks.levels.flat[near].argmin()] for near in ends]
     order, below = _drainage(blocks.levels, openings)
     # A river that comes in at an inlet drains more than all the model does.
     areas = _accumulated(np.where(np.isin(np.arange(len(below)), openings), len(below), 1.0), order, below)

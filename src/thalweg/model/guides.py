@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from shapely import LineString, Point, Polygon
 
-# It takes a few cells to contract the flow into an opening, or to share it with an overbank.
-_CELLS_ACROSS = 4
+# It takes a few cells to contract the flow into an opening, and more to show the drag of a channel's
+# overbanks. With four across a channel, contraction scour is up to a sixth too shallow.
+ACROSS_OPENING, ACROSS_CHANNEL = 4, 8
 _LEAST_CELL = 2.0  # m: finer cells at a footbridge would set the whole model's step
 
 
@@ -51,11 +52,10 @@ class BoundaryEnd:
 
 @dataclass(frozen=True)
 class Waterway:
-    """An inlet's, an exit's or a bridge's line. Faces follow the banks of the stream through it."""
+    """An inlet's or an exit's line. Faces follow the banks of the stream through it."""
 
     line: "LineString"
     label: str = field(compare=False)
-    is_bridge: bool = False  # whose channel is also refined
     cell_size: None = None
 
     @property
@@ -63,12 +63,16 @@ class Waterway:
         return self.line
 
 
+class BridgeWaterway(Waterway):
+    """A bridge's line. The stream does not end there, and its channel also gets small cells."""
+
+
 Guide = Breakline | Refinement | BoundaryEnd | Waterway
 
 
-def size_across(width: float) -> float:
-    """The size of the cells in an opening or a channel. It is rounded, since each size is a zone to mesh."""
-    return float(2 ** (round(2 * math.log2(max(width / _CELLS_ACROSS, _LEAST_CELL))) / 2))
+def size_across(width: float, count: int) -> float:
+    """The size of `count` cells across a width. It is rounded, since each size is a zone to mesh."""
+    return float(2 ** (round(2 * math.log2(max(width / count, _LEAST_CELL))) / 2))
 
 
 def key_of(guide: Guide) -> str:
@@ -77,8 +81,7 @@ def key_of(guide: Guide) -> str:
 
     place = shapely.to_wkb(shapely.normalize(guide.shape), hex=True, output_dimension=2, byte_order=1)
     size = guide.cell_size and float(guide.cell_size)
-    kind = "Bridge" if isinstance(guide, Waterway) and guide.is_bridge else type(guide).__name__
-    return hashlib.sha256(f"{kind} {size} {place}".encode()).hexdigest()
+    return hashlib.sha256(f"{type(guide).__name__} {size} {place}".encode()).hexdigest()
 
 
 def distinct(guides: Iterable[Guide]) -> tuple[Guide, ...]:

@@ -29,6 +29,7 @@ from thalweg.analysis.series import structures_in
 from thalweg.errors import ConfigError, UnsupportedFeatureError
 from thalweg.model import Monitor, Solution
 from thalweg.model.arrays import Floats, Indices
+from thalweg.model.guides import ACROSS_CHANNEL, size_across
 from thalweg.model.spatial import Surface
 from thalweg.model.structures import REGIMES, Bridge, Pier
 from thalweg.model.structures.sides import length_of
@@ -48,6 +49,7 @@ _LOW_FLOW = 0.1  # of a bridge's greatest: at such times the water is too shallo
 _MISSED = 0.03  # of a peak flow, or of an opening
 _SHALLOWER = 0.8  # of the channel's depth: an opening that is deeper holds a channel
 _FEWEST_CELLS = 2.5  # across a channel: fewer share the flow poorly between it and its overbanks
+_COARSER = 1.7  # times the cells that a mesh from a terrain gives a channel
 _NO_FLOW = 1e-6  # m3/s
 
 
@@ -152,8 +154,9 @@ def estimate_scour(
             raise ConfigError(f"{name}: {error}") from error
         scour.sections[name] = crossed
         scour.warnings += [f"{name}: {each}" for each in _cautions(solution, crossed)]
-        doubts = *crossed.approach.doubts, *_coarse_channel(solution, crossed)
-        scour.doubts += [f"{name}: {each}" for each in doubts]
+        scour.doubts += [f"{name}: {each}" for each in crossed.approach.doubts]
+        for is_doubt, text in _coarse_channel(solution, crossed):
+            (scour.doubts if is_doubt else scour.warnings).append(f"{name}: {text}")
         times = (at for at, flow in flows.items() if flow / flows[peak] >= _LOW_FLOW)
         found = _worst(
             each for at in times for each in _at_bridge(solution, at, name, crossed, own, d50, terrain)
@@ -210,20 +213,24 @@ def _cautions(solution: Solution, crossed: Crossed) -> Iterator[str]:
         yield f"the mesh closes {shut} of its opening, which is left out of W"
 
 
-def _coarse_channel(solution: Solution, crossed: Crossed) -> Iterator[str]:
-    """A doubt if the approach has an overbank, and too few cells across its channel."""
+def _coarse_channel(solution: Solution, crossed: Crossed) -> Iterator[tuple[bool, str]]:
+    """Whether it is a doubt, and why, if an approach with an overbank has too few cells in its channel."""
     opening, approach = crossed.opening, crossed.approach
     assert approach.section.banks
     width, beside = float(np.ptp(approach.section.banks)), opening.crossing.headwater
     if approach.width <= width * (1 + _MISSED) or crossed.is_relief:
         return
     cells = np.append(approach.onward[0], beside[np.isin(beside, approach.onward)])
-    if (across := round(float(width / np.sqrt(solution.mesh.areas[cells].max())), 1)) < _FEWEST_CELLS:
-        size = brief(solution.units.quantity(width / 4, "length"))
-        yield (
-            f"its channel is only {across} cells wide, so the scour there may be a third too shallow. "
-            f"Refine it to {size}, from the approach to the bridge"
+    size, wanted = float(np.sqrt(solution.mesh.areas[cells].max())), size_across(width, ACROSS_CHANNEL)
+    across = round(width / size, 1)
+    if (is_doubt := across < _FEWEST_CELLS) or size > _COARSER * wanted:
+        share = "third" if is_doubt else "sixth"
+        finer = brief(solution.units.quantity(min(wanted, width / 4), "length"))
+        text = (
+            f"its channel is only {across} cells wide, so the scour there may be a {share} too shallow. "
+            f"Refine it to {finer}, from the approach to the bridge"
         )
+        yield is_doubt, text
 
 
 def _crossed(

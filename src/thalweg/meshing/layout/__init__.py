@@ -69,14 +69,15 @@ def lay_out(
     def moved(shapes: shapely.Geometry) -> shapely.Geometry:
         return shapely.transform(shapes, lambda points: points - origin)
 
-    sizing = Sizing(moved(outline), cell_size, [(moved(part), size) for part, size in refinements])
+    outline = moved(outline)
+    sizing = Sizing(outline, cell_size, [(moved(part), size) for part, size in refinements])
     breaklines = shapely.get_parts([part for guide, part in parts if isinstance(guide, Breakline)])
     ends = shapely.get_coordinates([guide.shape for guide in guides if isinstance(guide, BoundaryEnd)])
     breaklines = moved(breaklines[shapely.length(breaklines) > 0])
-    drawn = np.append(breaklines, moved(outline).boundary)
+    drawn = np.append(breaklines, outline.boundary)
     banks = bank_lines((each.moved(-origin) for each in channels), drawn, sizing.at)
     try:
-        plan = _plan(moved(outline), sizing, np.append(breaklines, banks), ends - origin, slack)
+        plan = _plan(outline, sizing, np.append(breaklines, banks), ends - origin, slack)
     except TangleError as error:
         raise ConfigError(
             f"no usable cells can be made at {reference.describe(*error.args[0] + origin)}, where the "

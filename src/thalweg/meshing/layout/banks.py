@@ -15,6 +15,7 @@ from scipy import ndimage
 
 from thalweg.meshing.layout.segments import Shapes, SizeAt, dot, norm, unit
 from thalweg.model.arrays import Floats, Mask
+from thalweg.model.structures.sides import length_of
 
 # In cell sizes.
 _NARROWEST = 0.07  # between the two banks
@@ -22,11 +23,10 @@ _APART = 0.4  # between a toe and its top. Where they are closer, faces follow o
 _WIDE = 2.0  # That one is the toe in a channel that is wider than this.
 _CLEARANCE = 0.8  # from the outline, a drawn breakline or another channel
 _SHORTEST = 2.0
-_DRIFT = 0.25  # from an axis of the map. Squares already follow a bank that drifts less.
+_DRIFT = 0.25  # from an axis of the map. Squares of one size already follow a bank that drifts less.
 
-_CLEAR_SHARE = (
-    1 / 3
-)  # of a channel's width, if less than `_CLEARANCE`: a line down its middle leaves its banks
+# Of a channel's width, if that is less than `_CLEARANCE`. So a line down its middle leaves its banks.
+_CLEAR_SHARE = 1 / 3
 _ASKEW = np.cos(np.radians(35))  # of a bank, to its channel
 _REACH = 61  # sections, or about 15 widths
 # The most in a prismatic reach: the standard deviation of its bed's width over the mean, and its sinuosity.
@@ -79,10 +79,8 @@ def _runs(
     is_kept[taken.query(shapely.points(points), "dwithin", clearances)[0]] = False
     for (run,) in ndimage.find_objects(ndimage.label(is_kept)[0]):
         line, size = points[run], sizes[run].min()
-        if (
-            norm(np.diff(line, axis=0)).sum() > _SHORTEST * size
-            and np.ptp(line, axis=0).min() > _DRIFT * size
-        ):
+        is_on_squares = size == sizes[run].max() and np.ptp(line, axis=0).min() <= _DRIFT * size
+        if length_of(line) > _SHORTEST * size and not is_on_squares:
             yield shapely.LineString(line)
 
 

@@ -36,6 +36,7 @@ SPAN = np.dtype(
 MOST_BLOCKAGE = 0.5  # of a section, by piers
 _CHORD_STEP, _MOST_STEPS = 0.05, 8  # a deck that slopes within a face is cut into steps of this many metres
 _MOST_GROUND_STEPS = 12
+_AT_END = 0.01  # m
 _SHARED = 0.5  # of a face: two structures that each cover more of it lie on each other
 
 
@@ -72,10 +73,15 @@ def crossing_of(mesh: Mesh, structure: Bridge | Obstruction) -> Crossing:
     left, right = sides_along(mesh, near)
     assert left.faces is not None
     # The sides' stations are stretched to the ends of the drawn-out line, which are not the deck's.
-    along, true = left.stations - before, stations_of(mesh.nodes[trace_line(mesh, near)], far) - 4 * before
+    points = mesh.nodes[trace_line(mesh, near)]
+    along, true = left.stations - before, stations_of(points, far) - 4 * before
     for end, nodes in ((0, slice(2)), (-1, slice(-2, None))):
         if min(*left.cells[nodes], *right.cells[nodes]) >= 0 and mesh.cell_at(*near[end]) is not None:
             along[nodes] = true[nodes]
+    # A face that zigzags away from a node at the deck's end takes none of the opening.
+    for end, station in ((0, 0.0), (-1, length_of(line))):
+        along[np.hypot(*(points - line[end]).T) < _AT_END] = station
+    along = np.maximum.accumulate(along)
     stations = np.column_stack([along[:-1], along[1:]])
     covered = np.diff(stations.clip(0, length_of(line)))[:, 0] / np.diff(stations)[:, 0].clip(min=1e-9)
     kept = (left.cells >= 0) & (right.cells >= 0) & (covered > 1e-6)

@@ -11,6 +11,7 @@ from thalweg import ConfigError, apply_edits
 from thalweg.model.edits import parse_edit
 from thalweg.model.edits.free import free_edit
 from thalweg.model.fingerprint import digest
+from thalweg.model.guides import BridgeWaterway
 from thalweg.model.structures.spans import crossings_of, decks_of, opening_of
 
 CASE = flume(1, 1)
@@ -85,7 +86,7 @@ def test_the_edges_of_a_deck_that_is_two_cells_wide_guide_the_mesh():
 
 def test_a_bridges_line_guides_the_mesh():
     guide, waterway = parse_edit(bridge(2, 3)).guides(CASE.mesh.reference, None)
-    assert waterway.is_bridge and waterway.line == guide.line
+    assert isinstance(waterway, BridgeWaterway) and waterway.line == guide.line
     assert list(guide.line.coords) == [(100, 0), (100, 40)]
     assert guide.cell_size == pytest.approx(10, rel=0.2)
 

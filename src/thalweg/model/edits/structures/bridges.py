@@ -16,7 +16,7 @@ from thalweg.model.edits.fields import Free, Length, Line, Point, quantity
 from thalweg.model.edits.places import extent, lines_of, one_line, points_of
 from thalweg.model.edits.structures.base import StructureEdit, in_si, length_in, pairs_in_si, within
 from thalweg.model.edits.structures.fields import Elevation, Elevations, Profile, Size, WeirCoefficient
-from thalweg.model.guides import Breakline, Guide, Waterway, size_across
+from thalweg.model.guides import ACROSS_OPENING, Breakline, BridgeWaterway, Guide, size_across
 from thalweg.model.spatial import SpatialReference
 from thalweg.model.structures.footprints import cell_of, obstructed_by
 from thalweg.model.structures.obstacles import PIER_DRAG, Bridge, Obstruction, Pier
@@ -118,12 +118,12 @@ class BridgeEdit(StructureEdit):
             if not self.line:
                 return []
             line = one_line(self.line, reference, files)
-        label, size = f"the bridge {self.name}", size_across(line.length)
+        label, size = f"the bridge {self.name}", size_across(line.length, ACROSS_OPENING)
         reach = in_si(self.width) / 2 if self.width else 0
         # An opening takes hold of the flow at its edge. Cells that lie across that edge would round it off.
         edges = shapely.get_parts(shapely.offset_curve(line, [reach, -reach])) if reach >= size else ()
         sides = (Breakline(each, label) for each in edges if each.length)
-        return [Breakline(line, label, size), *sides, Waterway(line, label, is_bridge=True)]
+        return [Breakline(line, label, size), *sides, BridgeWaterway(line, label)]
 
     def number_in(self, case: CaseData, field: str) -> float | None:
         if field in ("low_chord", "deck") and (own := self._own(case)):
