@@ -12,11 +12,11 @@ from thalweg.model import Case, Curve, Mesh
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.case_data import CaseData
 from thalweg.model.edits import Edit, apply_in_turn, parse_edit
-from thalweg.model.edits.base import Levels, Remarks, SeriesDimension, ShapeKind
+from thalweg.model.edits.base import Remarks, SeriesDimension, ShapeKind
 from thalweg.model.edits.fields import split_choice
 from thalweg.model.ground import Ground
 from thalweg.model.rainfall import Rainfall, RainReading
-from thalweg.model.spatial import SpatialReference, Surface
+from thalweg.model.spatial import Levels, SpatialReference, Surface
 from thalweg.model.table_names import split_sheet
 
 

@@ -42,6 +42,7 @@ class Patch:
         side_slope: The run for each unit of rise from the polygons to the old ground; 0 is a wall.
         reach: How far beyond the polygons the side slopes may extend.
         voids_only: Whether it leaves the ground as it is wherever there is a level.
+        channels: Points in channels that share cells with its embankments, and that those must not dam.
     """
 
     top: str
@@ -53,6 +54,7 @@ class Patch:
     side_slope: float = 0.0
     reach: float = 0.0
     voids_only: bool = False
+    channels: str | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """The fields alone, since the shapes and indexes that are made from them are far larger."""
@@ -69,6 +71,13 @@ class Patch:
         import shapely
 
         return shapely.from_wkb(self.line)
+
+    @cached_property
+    def channel_points(self) -> Floats:
+        import shapely
+
+        points: Floats = shapely.get_coordinates(shapely.from_wkb(self.channels))
+        return points
 
     @property
     def may_fill(self) -> bool:

@@ -36,7 +36,8 @@ CONSTRICTION = np.dtype(
         # Shares of its length: outside the buildings, open in its wider cell, and open where narrowest.
         *[(name, "f8") for name in ("clear", "approach", "opening")],
         ("taken", "f8"),  # the opening's velocity heads that the face loses already, by its own narrowness
-        ("top", "f8"),  # the level of the buildings' roofs
+        ("floor", "f8"),  # the lowest ground at the buildings' walls, or the face's sill if that is higher
+        ("top", "f8"),  # the level of their roofs
         ("length", "f8"),  # of the opening, along the flow
     ]
 )

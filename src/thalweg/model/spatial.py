@@ -1,5 +1,6 @@
 """Where a model lies on the map, and the ground's level there."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -7,6 +8,8 @@ from numpy.typing import NDArray
 
 from thalweg.model.arrays import Floats
 from thalweg.units import size_of
+
+Levels = Callable[[Floats], Floats]  # of the ground at (n, 2) points, all in metres; NaN in voids
 
 
 class SpatialReference(NamedTuple):

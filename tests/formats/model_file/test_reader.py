@@ -100,6 +100,7 @@ def test_a_file_as_people_type_it_is_the_same_case(model, typed):
         (BASE + ROUGH.replace("manning_n", "roughness"), 3, "'manning_n'"),
         (BASE + ROUGH.replace("[[edit]]", "[edit]"), 2, "write [[edit]]"),
         (BASE + ROUGH.replace("[[edit]]", "[[edits]]"), 2, "no such key"),
+        (BASE + "edit = []\n" + ROUGH, 3, "add to the list"),
         (BASE + ROUGH + "Value = 0.2", 5, "given twice"),
         (BASE + ROUGH + ROUGH, 8, "already changes material 2 (bank)"),
         (BASE + "[[scenario]]\nname = 'new'\n" + ROUGH, 4, "Write [[scenario.edit]]"),

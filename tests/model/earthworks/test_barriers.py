@@ -31,10 +31,13 @@ def test_a_crooked_wall_parts_the_mesh_and_leaves_sound_tables(tmp_path, seed, i
     width = f"{10 ** random.uniform(-1.3, 1.2):.2f} m"
     edit = f'[[edit]]\nkind = "ground"\nline = {line}\nwidth = "{width}"\nlevel = "54 m"'
     case = meshed(tmp_path, random, edit if is_guided else "")[0]
-    mesh = (case if is_guided else edited(case, "ground", line=line, width=width, level="54 m")).mesh
+    case = case if is_guided else edited(case, "ground", line=line, width=width, level="54 m")
+    mesh, places = case.mesh, case.mesh.centres.copy()
+    for point in case.ground.patches[0].channel_points:  # its cell stands for that side
+        places[mesh.cell_at(*point)] = point
     is_open = (mesh.sills < 54 - 1e-9) & (mesh.faces.cells[:, 1] >= 0)
     pools = polygons.groups(mesh.faces.cells[is_open], mesh.cell_count)
-    is_west = shapely.contains_xy(shapely.Polygon([*line, [-9, 205], [-9, -5]]), mesh.subgrid.centres)
+    is_west = shapely.contains_xy(shapely.Polygon([*line, [-9, 205], [-9, -5]]), places)
     assert not set(pools[is_west]) & set(pools[~is_west])
     for tables in (mesh.subgrid.volumes, mesh.subgrid.sections):
         steps = np.delete(np.diff(tables.rows[:, :2], axis=0), tables.starts[1:-1] - 1, axis=0)
@@ -72,3 +75,13 @@ def test_embankments_leave_all_of_the_opening_between_them(tmp_path):
     tables, faces = mesh.subgrid.sections, np.flatnonzero((mesh.nodes[mesh.faces.nodes, 0] == 50).all(axis=1))
     tops, areas = tables.rows[tables.starts[faces + 1] - 1, :2].T
     assert (areas + (54 - tops) * mesh.subgrid.face_lengths[faces]).sum() == pytest.approx(4 * 34, rel=0.03)
+
+
+def test_a_sliver_that_a_wall_leaves_of_a_cell_has_a_slot(tmp_path):
+    case = valley("terrain", tmp_path, lambda x, y: 100 + 0 * x)
+    # The fill leaves 0.01 m2 of the cell, and the wall beside it has that cell changed piece by piece.
+    case = edited(case, "ground", line=[[52, 41], [52, 44]], width="1 m", level="105 m")
+    notched = [[40, 30], [70, 30], [70, 49.9], [59.9, 49.9], [59.9, 60], [40, 60]]
+    mesh = edited(case, "ground", area=notched, level="105 m").mesh
+    volumes, _ = mesh.subgrid.volumes.at(np.full(mesh.cell_count, 102.0), mesh.areas)
+    assert volumes[mesh.cell_at(55, 45)] == pytest.approx(0.002 * 100 * 2)

@@ -35,7 +35,7 @@ def test_a_row_between_faces_leaves_just_its_gaps_open(tmp_path, base):
     clear = shapely.LineString([(55, 0), (55, 100)]).difference(shapely.union_all(houses)).length
     mesh = built(valley(base, tmp_path), tmp_path, houses).mesh
     assert narrowest(mesh) == pytest.approx(clear, abs=0.5)
-    assert mesh.constrictions["top"] - mesh.sills[mesh.constrictions["face"]] == pytest.approx(4)
+    assert mesh.constrictions["top"] - mesh.constrictions["floor"] == pytest.approx(4)
 
 
 def test_a_shed_within_one_cell_takes_its_width(tmp_path):

@@ -23,14 +23,13 @@ from thalweg.meshing.layout.segments import (
     along,
     cross,
     dot,
-    least_of,
     norm,
     spans,
     to_left,
     unit,
 )
 from thalweg.meshing.layout.voronoi import Voronoi
-from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.arrays import Floats, Indices, Mask, least_of
 from thalweg.model.polygons import edge_keys, groups
 
 _SEEDS_TRIED = 8  # for a piece whose nearest seed is hidden

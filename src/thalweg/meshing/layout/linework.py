@@ -15,13 +15,12 @@ from thalweg.meshing.layout.segments import (
     along,
     chop,
     dot,
-    least_of,
     norm,
     segments_of,
     unit,
 )
 from thalweg.meshing.layout.thinning import thinned_lines
-from thalweg.model.arrays import Floats
+from thalweg.model.arrays import Floats, least_of
 
 # Of the cell size: a breakline that ends this near another line is led on to it. If the gap is real, the
 # faces across it have the gap's ground, and pass its water.

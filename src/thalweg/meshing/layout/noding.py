@@ -15,11 +15,10 @@ from thalweg.meshing.layout.segments import (
     SizeAt,
     along,
     chop,
-    least_of,
     meeting,
     project,
 )
-from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.arrays import Floats, Indices, Mask, least_of
 from thalweg.model.polygons import edge_keys, groups
 
 # Of the cell size: nearer nodes and edges are joined. It turns a face by two degrees, and moves a breakline

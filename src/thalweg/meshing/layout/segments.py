@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.arrays import Floats, Indices, Mask, least_of
 
 SizeAt = Callable[[Floats], Floats]  # the size that cells are meant to have, at (n, 2) points
 Shapes = NDArray[Any]  # of Shapely geometries
@@ -87,13 +87,6 @@ def chop(segments: Floats, size_at: SizeAt, cells: float) -> tuple[Floats, Indic
         halves = np.cumsum(counts)[is_long]
         segments, source, is_long = segments.repeat(counts, 0), source.repeat(counts), is_long.repeat(counts)
         segments[halves - 2, 1] = segments[halves - 1, 0] = middles
-
-
-def least_of(groups: Indices, values: Floats) -> Indices:
-    """The position of the least value in each group. The first of equals is taken."""
-    order = np.lexsort((values, groups))
-    least: Indices = order[np.diff(groups[order], prepend=-1) != 0]
-    return least
 
 
 def _boxes(segments: Floats, margins: Floats | float = 0.0) -> Shapes:

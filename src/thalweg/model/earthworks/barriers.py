@@ -14,6 +14,7 @@ import numpy as np
 import shapely
 
 from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.earthworks.channels import is_parted
 from thalweg.model.earthworks.hollows import ON_TOP
 from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
 from thalweg.model.ground import Patch
@@ -77,7 +78,12 @@ class Barrier(NamedTuple):
 
 def barriers_of(mesh: Mesh, patches: Iterable[Patch]) -> list[Barrier]:
     """The barriers that some patches raise on a mesh."""
-    found = (barrier for patch in patches if patch.may_fill for barrier in _barriers(mesh, patch))
+    found = (
+        _clear_of_channels(mesh, barrier, patch.channel_points)
+        for patch in patches
+        if patch.may_fill
+        for barrier in _barriers(mesh, patch)
+    )
     return [barrier for barrier in found if len(barrier.faces)]
 
 
@@ -151,6 +157,20 @@ def _barriers(mesh: Mesh, patch: Patch) -> Iterator[Barrier]:
             shape = shapely.multipolygons(parts[np.unique(part[is_split])]).buffer(-_WITHIN)
             faces = faces_of_cells(mesh, cells[at[is_split]])
             yield Barrier(shape, faces[_is_crossed(mesh, faces, shape)])
+
+
+def _clear_of_channels(mesh: Mesh, barrier: Barrier, points: Floats) -> Barrier:
+    """The barrier, led along the far side of the cells in which a channel passes these points."""
+    if not len(points):
+        return barrier
+    cells = np.intersect1d(cells_under(mesh, shapely.multipoints(points)), cells_under(mesh, barrier.shape))
+    if barrier.on_top is not None:
+        on_top = np.setdiff1d(barrier.on_top, cells)
+        return barrier._replace(faces=faces_of_cells(mesh, on_top), on_top=on_top)
+    faces = faces_of_cells(mesh, cells)
+    faces = faces[mesh.faces.cells[faces, 1] >= 0]
+    parted = faces[is_parted(mesh, faces, barrier.shape, points)]
+    return barrier._replace(faces=np.union1d(np.setdiff1d(barrier.faces, faces), parted))
 
 
 def _top(mesh: Mesh, crest: Any, side_slope: float) -> Barrier:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import shapely
@@ -11,6 +11,7 @@ import shapely
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.earthworks.barriers import Barrier, barriers_of, chained, onto_barriers, open_shares
+from thalweg.model.earthworks.channels import channels_beside
 from thalweg.model.earthworks.constrictions import constrictions
 from thalweg.model.earthworks.samples import (
     ALONG_A_FACE,
@@ -33,7 +34,7 @@ from thalweg.model.earthworks.terraces import (
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import BED_ROUNDING, Mesh
 from thalweg.model.nearest import Nearest
-from thalweg.model.spatial import Surface
+from thalweg.model.spatial import Levels, Surface
 
 
 class Built(NamedTuple):
@@ -54,12 +55,16 @@ class Earthworks:
         patches: The new ones.
         earlier: Those of earlier edits, since a cut must find the faces that stand for their barriers.
         terrain: The second terrain, if the patches have one.
+        surveyed: The levels of the model's or its project's terrains, if it has any.
+        contested: Places where a cell holds a channel on each side of an embankment, and can keep only one.
     """
 
     mesh: Mesh
     patches: Sequence[Patch]
     earlier: Sequence[Patch] = ()
     terrain: Surface | None = None
+    surveyed: Levels | None = None
+    contested: Sequence[Floats] = ()
 
     @cached_property
     def footprint(self) -> Any:
@@ -81,6 +86,20 @@ class Earthworks:
             levels = patch.applied(points, levels, self.terrain)
         return levels
 
+    def with_channels(self) -> Self:
+        """The earthworks with each patch's `channels` found, which takes a terrain."""
+        if not self.surveyed:
+            return self
+        patches, contested = [], []
+        for patch in self.patches:
+            if barriers := barriers_of(self.mesh, [patch]):
+                shape = patch.lines if patch.line else shapely.union_all([each.shape for each in barriers])
+                points, has_rival = channels_beside(self.mesh, shape, self._before, self.applied)
+                patch = replace(patch, channels=shapely.multipoints(points).wkb_hex if len(points) else None)
+                contested += [*points[has_rival]]
+            patches.append(patch)
+        return replace(self, patches=patches, contested=contested)
+
     def on_beds(self) -> Built:
         """For a mesh of flat cells, whose beds follow their nodes if it has levels there."""
         mesh, samples = self.mesh, self._samples
@@ -98,17 +117,17 @@ class Earthworks:
             new = replace(mesh, bed=bed, node_bed=levels)
         return self._built(new, samples, old)
 
-    def on_tables(self, terrain: Callable[[Floats], Floats] | None) -> Built:
+    def on_tables(self) -> Built:
         """For a mesh with a vendor's subgrid tables, which say how much ground is low but not where.
 
-        The project's `terrain` says where, if it has one. Else that is estimated from the faces around.
+        The project's terrain says where, if it has one. Else that is estimated from the faces around.
         """
         mesh, samples = self.mesh, self._samples
         ends, means = mesh.faces.nodes.ravel(), in_memory(mesh.subgrid).face_levels()[2]
         at_nodes = np.bincount(ends, np.repeat(means, 2)) / np.bincount(ends).clip(min=1)
 
         def ground(points: Floats, estimate: Floats) -> Floats:
-            levels = terrain(points) if terrain else estimate
+            levels = self.surveyed(points) if self.surveyed else estimate
             return self._with_earlier(points, np.where(np.isnan(levels), estimate, levels))
 
         in_cells = ground(samples.points, between_nodes(mesh, at_nodes, samples))
@@ -146,9 +165,7 @@ class Earthworks:
         bed = np.where(new.bed == old.bed, mesh.bed, new.bed)
         return replace(mesh, bed=bed, node_bed=None, subgrid=new), dealt, pieces.levels
 
-    def _with_sections(
-        self, mesh: Mesh, faces: Indices, estimate: Callable[[Floats], Floats], by_strips: bool = False
-    ) -> Mesh:
+    def _with_sections(self, mesh: Mesh, faces: Indices, estimate: Levels, by_strips: bool = False) -> Mesh:
         """The mesh with some faces' tables changed piece by piece."""
         old, along = in_memory(mesh.subgrid), along_faces(mesh, faces)
         places = onto_barriers(self._earlier_barriers, along.owners, along.points)
@@ -204,6 +221,11 @@ class Earthworks:
         displaced = along.owners[shapely.intersects_xy(self.footprint, places)]
         return np.union1d(faces_of_cells(self.mesh, self.cells), displaced)
 
+    def _before(self, points: Floats) -> Floats:
+        """The old ground near the patches. It has the earlier ones' exact edges, which pixels would blur."""
+        assert self.surveyed
+        return self._with_earlier(points, self.surveyed(points))
+
     def _with_earlier(self, points: Floats, estimate: Floats) -> Floats:
         for patch in self._near:
             estimate = estimate if patch.terrain else patch.applied(points, estimate)
@@ -246,7 +268,9 @@ class Earthworks:
         mesh = replace(mesh, open_shares=open_shares(self.mesh, mesh, self.barriers))
         if mesh.subgrid:
             crests = chained([*barriers_of(self.mesh, self.earlier), *self.barriers])
-            found = constrictions(mesh, [*self.earlier, *self.patches], crests, self.cells)
+            found = constrictions(
+                mesh, [*self.earlier, *self.patches], crests, self.cells, self.surveyed and self._before
+            )
             mesh = replace(mesh, constrictions=found, raised_faces=self._raised_faces(mesh))
         return Built(mesh, samples.points[kept], levels[kept], areas[kept])
 

@@ -17,6 +17,7 @@ from thalweg.model.earthworks.barriers import links_of
 from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import CONSTRICTION, Mesh
+from thalweg.model.spatial import Levels
 
 FEW_CELLS = 4  # a building that covers fewer may cover none whole
 _WIDE = 2.0  # cells: in a wider gap, the cells' own flow has the loss
@@ -26,6 +27,7 @@ _USUAL_HEIGHT = 3.0  # m, of a building that is given by its level
 _LEAST_OPEN = 0.01  # of a face, so that rain drains from a cell that buildings shut in
 _LEAST_BLOCKED = 0.02  # of a face's approach
 _NEAR = 1e-3  # m
+_ROUND_WALLS = 32  # points
 
 
 class _Sections(NamedTuple):
@@ -36,7 +38,9 @@ class _Sections(NamedTuple):
     buildings: Indices  # one that each passes through
 
 
-def constrictions(mesh: Mesh, patches: Sequence[Patch], crests: Indices, edited: Indices) -> Any:
+def constrictions(
+    mesh: Mesh, patches: Sequence[Patch], crests: Indices, edited: Indices, ground: Levels | None
+) -> Any:
     """The `CONSTRICTION`s of a mesh with subgrid tables, or None for none.
 
     Args:
@@ -44,15 +48,18 @@ def constrictions(mesh: Mesh, patches: Sequence[Patch], crests: Indices, edited:
         patches: In the order in which they were laid.
         crests: The faces that stand for barriers, whose sills are their crests already.
         edited: The cells under the last edit. Only the faces near them are found anew.
+        ground: The levels beside the buildings, if there is a terrain.
     """
     if not any(map(_may_be_buildings, patches)):
         return None
     near = _around(mesh, edited, _REACH)
     faces, cells = faces_of_cells(mesh, near), cell_polygons(mesh, _around(mesh, near, _REACH))
-    new = _of_small_ones(mesh, patches, _buildings(patches, shapely.STRtree(cells)))
+    new = _of_small_ones(mesh, patches, _buildings(patches, shapely.STRtree(cells)), ground)
     old = np.zeros(0, CONSTRICTION) if mesh.constrictions is None else mesh.constrictions
     found = np.append(old[~np.isin(old["face"], faces)], new[np.isin(new["face"], faces)])
-    found = found[~np.isin(found["face"], crests)]
+    # An embankment's cells that hold a channel stand for that alone, and their faces are narrowed already.
+    channels = cells_under(mesh, shapely.multipoints(np.vstack([each.channel_points for each in patches])))
+    found = found[~np.isin(found["face"], np.append(crests, faces_of_cells(mesh, channels)))]
     return found[found["face"].argsort()] if len(found) else None
 
 
@@ -66,7 +73,7 @@ def _may_be_buildings(patch: Patch) -> bool:
     return patch.may_fill and not (patch.line or patch.terrain)
 
 
-def _of_small_ones(mesh: Mesh, patches: Sequence[Patch], buildings: Any) -> Any:
+def _of_small_ones(mesh: Mesh, patches: Sequence[Patch], buildings: Any, ground: Levels | None) -> Any:
     """The constrictions of those among some buildings that are too small for their cells."""
     cells = cells_under(mesh, shapely.multipolygons(buildings))
     building, at = shapely.STRtree(cell_polygons(mesh, cells)).query(buildings, "intersects")
@@ -80,7 +87,7 @@ def _of_small_ones(mesh: Mesh, patches: Sequence[Patch], buildings: Any) -> Any:
     is_small |= np.linalg.norm(np.diff(_axes_of(buildings), axis=2), axis=3).min(axis=(1, 2)) < sizes
     if not is_small.any():
         return np.zeros(0, CONSTRICTION)
-    site = _Site(mesh, buildings, cells)
+    site = _Site(mesh, buildings, cells, ground)
     return _constrictions(mesh, patches, site, buildings[is_small], sizes[is_small])
 
 
@@ -121,19 +128,20 @@ def _constrictions(mesh: Mesh, patches: Sequence[Patch], site: "_Site", building
     ):  # the solver takes the head that water gains in such a face
         heads = found["clear"].clip(min=_LEAST_OPEN) ** -2 - porosities.min(axis=1) ** -2
         found["taken"] = heads * found["opening"] ** 2
-    found["top"] = mesh.sills[faces] + _heights(patches, owners, mesh.sills[faces])
+    found["floor"] = np.fmax(mesh.sills[faces], site.floors(faces))
+    found["top"] = found["floor"] + _heights(patches, owners, found["floor"])
     found["length"] = np.minimum(np.sqrt(shapely.area(owners)), shapely.length(links_of(mesh, faces)))
     is_narrowed = found["opening"] < (1 - _LEAST_BLOCKED) * found["approach"]
-    return found[is_narrowed & (found["clear"] > _LEAST_OPEN) & (found["top"] > mesh.sills[faces])]
+    return found[is_narrowed & (found["clear"] > _LEAST_OPEN) & (found["top"] > found["floor"])]
 
 
 class _Site:
     """Buildings on a mesh, and the inner faces near them."""
 
-    def __init__(self, mesh: Mesh, buildings: Any, cells: Indices) -> None:
+    def __init__(self, mesh: Mesh, buildings: Any, cells: Indices, ground: Levels | None) -> None:
         faces = faces_of_cells(mesh, _around(mesh, cells, 1))
         faces = faces[mesh.faces.cells[faces, 1] >= 0]
-        self._mesh, self._faces = mesh, faces
+        self._mesh, self._faces, self._ground = mesh, faces, ground
         self._buildings, self._links = shapely.STRtree(buildings), shapely.STRtree(links_of(mesh, faces))
 
     def sides(self, faces: Indices) -> Any:
@@ -144,6 +152,20 @@ class _Site:
         line, inside = self._covered(lines)
         lengths: Floats = shapely.length(lines) - np.bincount(line, shapely.length(inside), len(lines))
         return lengths.clip(min=0)
+
+    def floors(self, faces: Indices) -> Floats:
+        """The lowest ground at the walls of the buildings in each face's cells. Unknown ones are NaN."""
+        lows, floors = np.full(len(self._buildings), np.nan), np.full(2 * len(faces), np.nan)
+        if self._ground:
+            walls = shapely.buffer(self._buildings.geometries, _NEAR, join_style="mitre")
+            walls = shapely.segmentize(walls, shapely.length(walls) / _ROUND_WALLS)
+            points, building = shapely.get_coordinates(walls, return_index=True)
+            np.fmin.at(lows, building, self._ground(points))
+        cells = cell_polygons(self._mesh, self._mesh.faces.cells[faces].ravel())
+        cell, building = self._buildings.query(cells, "intersects")
+        np.fmin.at(floors, cell, lows[building])
+        lowest: Floats = np.fmin(floors[::2], floors[1::2])
+        return lowest
 
     def porosities(self, cells: Indices) -> Floats:
         """The share of each cell that is outside the buildings."""

@@ -18,6 +18,8 @@ from thalweg.units import UnitSystem
 _PARTLY = 0.25  # of a volume or a depth: a mesh that misses it by more has only partly felt it
 _REMEDY = "make it wider, or the cells smaller there"
 _UNEVEN = 2.0  # m along one face, as at a channel's bank
+_AT_A_CROSSING = 3  # cells or faces that may hold a channel which only passes under an embankment
+_NOTCH = 0.5  # m, from the mean ground of a face down to its sill
 _TALL = 1.0  # m of fill, as of a building
 _MANY = 0.1  # of the footprints' area: less is a few sheds
 _LONGER = 0.15  # a weir that is this much too long lowers its head by a tenth
@@ -48,16 +50,29 @@ def shortfalls(works: Earthworks, built: Built, rises: Floats, units: UnitSystem
         yield from _small_buildings(works, built, rises)
     elif works.barriers and not works.patches[0].line:
         yield from _shut_gaps(works)
+    if len(works.contested) > _AT_A_CROSSING:
+        yield (
+            f"{len(works.contested):,} cells hold a channel on each side of the embankment, first at "
+            f"{works.mesh.reference.describe(*works.contested[0])}. The shallower is blocked there; draw a "
+            "breakline along the crest, or make the cells smaller."
+        )
     yield from _blocked_channels(works, built.mesh, units)
 
 
 def estimated_faces(works: Earthworks, new: Mesh, units: UnitSystem) -> Iterator[str]:
-    """A sentence on uneven faces that are partly changed, whose tables don't say which part is low."""
+    """Sentences on uneven faces that are partly changed, whose tables don't say which part is low."""
     old = works.mesh
     assert old.subgrid and new.subgrid
     lows, highs, means = old.subgrid.face_levels()
+    crests = chained(works.barriers)
+    if len(notched := crests[(means - lows)[crests] > _NOTCH]) > _AT_A_CROSSING:
+        place = old.reference.describe(*old.nodes[old.faces.nodes[notched[0]]].mean(axis=0))
+        yield (
+            f"The embankment closes {len(notched):,} faces that may hold a channel, first at {place}. "
+            "Without the project's terrain, one that runs beside it can't be told from one that it crosses."
+        )
     faces = np.flatnonzero((highs - lows > _UNEVEN) & (new.subgrid.face_levels()[2] != means))
-    faces = np.setdiff1d(faces, chained(works.barriers))
+    faces = np.setdiff1d(faces, crests)
     ends = old.nodes[old.faces.nodes[faces]]
     if (is_partial := ~shapely.contains(works.footprint, shapely.linestrings(ends))).any():
         relief = np.where(is_partial, (highs - lows)[faces], 0)

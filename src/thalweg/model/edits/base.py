@@ -18,13 +18,12 @@ from thalweg.model.ground import Ground, Patch
 from thalweg.model.guides import Guide
 from thalweg.model.mesh import Mesh
 from thalweg.model.rainfall import Rainfall, RainReading
-from thalweg.model.spatial import SpatialReference, Surface
+from thalweg.model.spatial import Levels, SpatialReference, Surface
 from thalweg.strict import Strict, faults_in, field_name
 from thalweg.units import Quantity
 
 SeriesDimension = Literal["discharge", "length"]
 ShapeKind = Literal["point", "line", "area"]
-Levels = Callable[[Floats], Floats]  # of the ground at (n, 2) points, all in metres; NaN in voids
 AnyCase = TypeVar("AnyCase", bound=CaseData)
 
 

@@ -14,7 +14,7 @@ from thalweg.model.blends import Blends
 from thalweg.model.case_data import CaseData
 from thalweg.model.changes import Target, rounded
 from thalweg.model.earthworks.hollows import is_shut_in
-from thalweg.model.edits.base import AnyCase, Edit, Files, Levels, Reported, check_range
+from thalweg.model.edits.base import AnyCase, Edit, Files, Reported, check_range
 from thalweg.model.edits.boundaries import with_pools_renewed
 from thalweg.model.edits.fields import MAX_POINTS, Area, FileName, Free, Length, Line, as_value_error
 from thalweg.model.edits.places import areas_of, extent, lines_of
@@ -23,7 +23,7 @@ from thalweg.model.ground import Earthwork, Ground, Patch
 from thalweg.model.guides import Breakline, Guide
 from thalweg.model.mesh import Mesh
 from thalweg.model.source_shares import with_sources_spread
-from thalweg.model.spatial import SpatialReference
+from thalweg.model.spatial import Levels, SpatialReference
 from thalweg.model.structures import Passage, Weir
 from thalweg.model.structures.links import taken_faces
 from thalweg.units import FOOT, LevelUnit, parse_quantity, respelled, size_of
@@ -244,16 +244,17 @@ class GroundEdit(_Raising):
         has_own_tables = bool(case.mesh.subgrid) and not _has_terrain(case)
         terrain = files.project_terrain(case) if has_own_tables else None
         with blaming(self._place):
-            works = _earthworks(case, patches, files)
+            works = _earthworks(case, patches, terrain, files)
             warnings = list(_off_mesh(works))
-            built = _build(case, works, terrain, files)
+            built = _build(case, works, files)
             if not len(built.points):
                 raise ConfigError(f"the new ground only touches the mesh's edge. {extent(case.mesh)}")
         if self._height is None and not self.earthwork:
             earthwork = self._meant(works, built, warnings, case)
             if earthwork != patches[0].earthwork:
-                works = _earthworks(case, [replace(each, earthwork=earthwork) for each in patches], files)
-                built = _build(case, works, terrain, files)
+                patches = [replace(each, earthwork=earthwork) for each in patches]
+                works = _earthworks(case, patches, terrain, files)
+                built = _build(case, works, files)
         rises = works.applied(built.points, built.levels) - built.levels
         with blaming(self._place):
             warnings += shortfalls(works, built, rises, case.units)
@@ -267,7 +268,8 @@ class GroundEdit(_Raising):
             warnings.append("The ground is already as this would leave it.")
             return case.mesh, _Record(patches=[], warnings=warnings, state=state)
         fitted = [
-            {"top": each.top, "earthwork": each.earthwork, "reach": each.reach} for each in works.patches
+            {name: getattr(each, name) for name in ("top", "earthwork", "reach", "channels")}
+            for each in works.patches
         ]
         return built.mesh, _Record(patches=fitted, warnings=warnings, state=state)
 
@@ -409,15 +411,20 @@ def _stored(polygons: Sequence[Any]) -> str:
     return str(shapely.force_2d(shapely.disjoint_subset_union_all(polygons)).wkb_hex)
 
 
-def _earthworks(case: CaseData, patches: Sequence[Patch], files: Files) -> "Earthworks":
+def _earthworks(
+    case: CaseData, patches: Sequence[Patch], terrain: Levels | None, files: Files
+) -> "Earthworks":
+    """The patches as they fit the case's mesh. `terrain` is that of a vendor's project."""
     from thalweg.model.earthworks.building import Earthworks, past_the_edge, with_reach
 
-    second = patches[0].terrain
-    terrain = files.surface(Ground(second), case.mesh.reference, False) if second else None
-    patches = [with_reach(patch, case.mesh) for patch in patches]
+    mesh, ground = case.mesh, case.ground or Ground()
+    second = files.surface(Ground(patches[0].terrain), mesh.reference, False) if patches[0].terrain else None
+    patches = [with_reach(patch, mesh) for patch in patches]
     if _has_terrain(case):
-        patches = [past_the_edge(patch, case.mesh) for patch in patches]
-    return Earthworks(case.mesh, patches, case.ground.patches if case.ground else (), terrain)
+        patches = [past_the_edge(patch, mesh) for patch in patches]
+        surveyed = replace(ground, patches=tuple(each for each in ground.patches if each.terrain))
+        terrain = files.surface(surveyed, mesh.reference).at
+    return Earthworks(mesh, patches, ground.patches, second, terrain).with_channels()
 
 
 def _off_mesh(works: "Earthworks") -> Iterator[str]:
@@ -435,11 +442,11 @@ def _off_mesh(works: "Earthworks") -> Iterator[str]:
         yield f"{len(off):,} of {len(parts):,} shapes lie off the mesh, first at {place}."
 
 
-def _build(case: CaseData, works: "Earthworks", terrain: Levels | None, files: Files) -> "Built":
+def _build(case: CaseData, works: "Earthworks", files: Files) -> "Built":
     if not case.mesh.subgrid:
         return works.on_beds()
     if not (case.ground and _has_terrain(case)):
-        return works.on_tables(terrain)
+        return works.on_tables()
     grounds = case.ground, case.ground.with_patches(*works.patches)
     before, after = (files.surface(each, case.mesh.reference) for each in grounds)
     return works.on_terrain(before, after, files.retabulate)
