@@ -1,6 +1,6 @@
 """Ordinary small rivers, drawn at random: does each finish, balance and agree with a fifth of its step?
 
-python -m benchmarks.ordinary FIRST_SEED END_SEED
+python -m benchmarks.ordinary FIRST_SEED END_SEED [tables]
 """
 
 import sys
@@ -8,13 +8,13 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from tests.cases.ordinary import ordinary_case, peak_error, with_a_fifth_of_the_step
+from tests.cases.ordinary import on_tables, ordinary_case, peak_error, with_a_fifth_of_the_step
 from thalweg import ThalwegError
 
 
 def judge(seed):
     """The error of the peaks over what is allowed, and the volume error in percent. NaN if a run fails."""
-    case = ordinary_case(seed)
+    case = on_tables(ordinary_case(seed)) if "tables" in sys.argv else ordinary_case(seed)
     try:
         own, fine = with_a_fifth_of_the_step(case)
     except ThalwegError as error:

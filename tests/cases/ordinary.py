@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import LinearNDInterpolator
 
 from tests.cases.channels import SHAPES, rectangle
+from tests.meshing.surfaces import Pixels, meshed
 from thalweg import simulate
 from thalweg.model import (
     Boundary,
@@ -86,6 +88,19 @@ def ordinary_case(seed):
     settings = Settings(times[-1], tick * random.choice([1, 2, 5]) * HOUR)
     case = Case(name, mesh, (Material(1, "bed", n),), np.zeros(mesh.cell_count, int), boundaries, settings)
     return replace(case, start=str(random.choice(["dry", "automatic"])))
+
+
+def on_tables(case):
+    """The same river on subgrid tables, from a terrain of its ground with four pixels to a cell's side."""
+    mesh = case.mesh
+    between_nodes, far = LinearNDInterpolator(mesh.nodes, mesh.node_bed), mesh.nodes.max(axis=0) - 1e-6
+
+    def ground(x, y):
+        return between_nodes(np.clip(x, 1e-6, far[0]), np.clip(y, 1e-6, far[1]))
+
+    terrain = Pixels(ground, float(np.sqrt(mesh.areas.mean()) / 4))
+    mesh = meshed((mesh.nodes, mesh.cells, mesh.centroids), terrain)
+    return replace(case, mesh=mesh, face_materials=np.zeros(len(mesh.faces.cells), int))
 
 
 def with_a_fifth_of_the_step(case):
