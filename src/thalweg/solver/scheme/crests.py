@@ -80,11 +80,12 @@ def choke(batch: Record, count: np.uint64) -> None:
     """Hold the flow onto each crest to a broad-crested weir's, which depends only on the head upstream."""
     for i in range(count):
         velocity, depth, across = batch.velocity[i], batch.depth[i], batch.across[i]
-        way = single(1) if velocity > single(0) else single(-1)
+        from_left = velocity > single(0) if velocity != single(0) else batch.rise[i] < single(0)
+        way = single(1) if from_left else single(-1)
         if batch.ridge[i] + positive(way * batch.bed_step[i]) <= single(_LEAST_CLIMB) * batch.over_sill[i]:
             continue
-        pool = batch.left_depth[i] if velocity > single(0) else batch.right_depth[i]
-        approach = batch.left_velocity[i] if velocity > single(0) else -batch.right_velocity[i]
+        pool = batch.left_depth[i] if from_left else batch.right_depth[i]
+        approach = batch.left_velocity[i] if from_left else -batch.right_velocity[i]
         approach = max(approach, abs(velocity) * depth / (pool + single(1e-20)))
         head = batch.crest_depth[i] + approach * approach * single(0.5 / GRAVITY)
         celerity = batch.wet_share[i] * math.sqrt(single(2 / 3 * GRAVITY) * head)
@@ -92,7 +93,10 @@ def choke(batch: Record, count: np.uint64) -> None:
         froude_squared = (approach * approach + across * across) / (single(GRAVITY) * pool + single(1e-20))
         critical *= single(1) + positive(froude_squared - single(_SUBCRITICAL))
         # The prediction alone can't tell: in a long step it is huge even between two calm ponds.
-        if abs(velocity) > single(NEARLY_CRITICAL) * critical and way * batch.predicted[i] > critical:
+        # So the water must be fast already, or fall freely, as when it first tops the crest.
+        is_free = -way * batch.rise[i] > single(1 / 3) * batch.over_sill[i]
+        is_fast = abs(velocity) > single(NEARLY_CRITICAL) * critical
+        if (is_fast or is_free) and way * batch.predicted[i] > critical:
             batch.predicted[i], batch.mobility[i], batch.celerity[i] = (
                 way * critical,
                 single(0),

@@ -166,7 +166,10 @@ def _find_heights(batch: Record, count: np.uint64) -> None:
         drawdown = positive(-way * rise) * (single(1) - over_sill / max(drop, over_sill))
         # On a slope it has come down from the cell's centre, though by no more than the ground has.
         share = batch.left_share[i] if way > single(0) else single(1) - batch.left_share[i]
-        drawdown = min(max(drawdown, share * min(-way * rise, fall)), single(0.5) * over_sill)
+        # Rapid flow follows the ground whatever the level beyond it, and would ring if it felt that level.
+        rapid = single(2 / GRAVITY) * batch.velocity[i] * batch.velocity[i] / over_sill
+        sloping = share * min(max(-way * rise, rapid * fall), fall)
+        drawdown = min(max(drawdown, sloping), single(0.5) * over_sill)
         constricted = max(drawdown, _bernoulli_drawdown(batch, i, way, share, fall))
         # Off a bed step, `drop_below_critical` already counts that fall. Twice would hold a weir back.
         step = positive(-way * batch.bed_step[i])
@@ -191,4 +194,5 @@ def _bernoulli_drawdown(batch: Record, i: int, way: Real, share: Real, fall: Rea
     gained = positive(velocity * velocity - approach * approach) * single(0.5 / GRAVITY)
     drag = resistance_of(batch.n_squared[i], over_sill) * math.sqrt(velocity * velocity + across * across)
     friction = drag * velocity / (single(GRAVITY) * batch.inverse_distance[i])
-    return min(gained + share * max(friction, fall), share * -way * batch.rise[i], single(1 / 3) * over_sill)
+    to_critical = single(1 / 3) * (over_sill - approach * approach * single(1 / GRAVITY))
+    return min(gained + share * max(friction, fall), share * -way * batch.rise[i], to_critical)

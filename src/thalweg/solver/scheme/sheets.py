@@ -8,8 +8,8 @@ pool's. Still water is all held back, so it stays as it is.
 Without rain, only water that runs freely down an even hill is taken so, while it is shallow beside the fall
 across a cell. Level sections would favour the faces that tilt most, and so turn it sideways.
 
-Runoff also crosses few cells on its way down a hill, so its depth is carried to the face by second-order
-upwinding, though never past the next cell's depth. That part applies to flat cells too.
+Rain deepens a sheet in the few cells that it crosses, so its depth is then carried to the face by
+second-order upwinding, though never past the next cell's depth. That part applies to flat cells too.
 
 `sheet_faces` applies all this to the inner faces.
 """
@@ -34,14 +34,21 @@ STEEPEST = 50.0  # times the slope between two pools: the most that a sheet may 
 _MOST_GATHERED = 0.6  # of a sheet's outflow, into the faces that its pool reaches
 # A cell's fall to its lowest outlet, over its height. That is 1 or more in a sheet, and little on a bank.
 _HELD, _FREE = 0.5, 0.9
-# The mean depth in the cell above, over a cell's own. That is 1 in a sheet, and 0 at the edge of a flood.
-_SHORE, _FED = 0.3, 0.6
+# The mean depth in the cell above, over a cell's own, under which it is the edge of a flood. From twice this
+# it is a sheet. Without rain the cell above must be all but dry: a sheet that was only deeper than the one
+# above would drain as a pool into the next, and that into the next, in a growing wave.
+_SHORE, _SHORE_IN_RAIN = 0.003, 0.3
 
 
 @formula
 def has_sheets(grid: Grid) -> bool:
     """Whether shallow water is taken as runoff."""
     return len(grid.hillsides.cells) > 0
+
+
+@formula
+def _has_rain(grid: Grid, cell: int) -> bool:
+    return bool(grid.hillsides.cells[cell].deepest > 0)
 
 
 @formula
@@ -60,7 +67,8 @@ def sheet_share(grid: Grid, flow: Flow, runoff: Record, cell: int, deepest: Real
         pool = positive(single(flow.level[cell] - grid.bed[cell]) - hillside.lip)
         fall = runoff.fall / (min(hillside.height, pool) + single(1e-20))
         above = flow.cells[hillside.above].depth / (flow.cells[cell].depth + single(1e-20))
-        follows = _ramp(fall, _HELD, _FREE) * _ramp(above, _SHORE, _FED)
+        shore = _SHORE_IN_RAIN if _has_rain(grid, cell) else _SHORE
+        follows = _ramp(fall, _HELD, _FREE) * _ramp(above, shore, 2 * shore)
         share = max(share, follows * _thinness(grid, flow, cell, hillside.steep_depth))
     return share
 
@@ -152,6 +160,8 @@ def add_outlet(runoff: Record, level: float, outlet: float) -> None:
 @formula
 def _deepening(grid: Grid, flow: Flow, runoff: Record, cell: int, arm_x: Real, arm_y: Real) -> Real:
     """How much deeper a sheet is at the end of an arm from its cell's centre, going by those that feed it."""
+    if not _has_rain(grid, cell):
+        return single(0)
     passing = max(runoff.inflow, runoff.outflow) + single(1e-30)
     own = single(1) - runoff.inflow / passing  # the share of the outflow that starts in the cell
     # The sheet is taken to deepen along its velocity. Both distances are along that, and times the speed.
