@@ -7,7 +7,7 @@ from typing import Any
 
 from thalweg.errors import FormatError
 from thalweg.model.edits import KINDS
-from thalweg.runtime.jobs.artifacts import missing_results
+from thalweg.runtime.jobs.artifacts import result_states
 from thalweg.runtime.jobs.records import JobSummary
 from thalweg.runtime.jobs.store import Job
 from thalweg.runtime.workspace import Workspace
@@ -38,7 +38,10 @@ def listed(workspace: Workspace, summary: JobSummary) -> ListedJob:
 
 def _doubt_of(job: Job) -> str | None:
     state = job.state()
-    return _doubt(state.as_outcome().result) or ("files removed" if missing_results(job, state) else None)
+    if doubt := _doubt(state.as_outcome().result):
+        return doubt
+    files = result_states(job, state)
+    return "files removed" if "missing" in files else "files replaced" if "changed" in files else None
 
 
 def _doubt(result: dict[str, Any]) -> str | None:

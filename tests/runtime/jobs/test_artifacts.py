@@ -66,6 +66,8 @@ def test_a_job_whose_results_went_with_its_folder_has_failed_until_they_are_back
 
 def test_the_list_doubts_a_job_that_has_lost_a_result(gate):
     run(gate)
+    (gate.workspace.root / "Ö.txt").write_text("another's")
+    assert gate.call("list_jobs", {}, AGENT).result["jobs"][0]["doubt"] == "files replaced"
     (gate.workspace.root / "Ö.txt").unlink()
     (job,) = gate.call("list_jobs", {}, AGENT).result["jobs"]
     assert (job["status"], job["doubt"]) == ("succeeded", "files removed")

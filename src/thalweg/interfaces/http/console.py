@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from thalweg.errors import FormatError
 from thalweg.interfaces.calls import pending_approvals
 from thalweg.interfaces.http.api import Door, succeeded
 from thalweg.runtime.gate import Gate
@@ -94,22 +93,7 @@ def version(door: Door, path: str) -> Response:
 
 
 def _entry(gate: Gate, summary: JobSummary) -> dict[str, Any]:
-    entry = listed(gate.workspace, summary).model_dump(mode="json") | {"message": redact(summary.message)}
-    if (
-        summary.status == "succeeded"
-        and not entry["doubt"]
-        and _is_replaced(Job(gate.workspace, summary.job_id))
-    ):
-        entry["doubt"] = "files replaced"
-    return entry
-
-
-def _is_replaced(job: Job) -> bool:
-    """Whether any of a job's results is no longer what it wrote."""
-    with suppress(FormatError):  # one damaged job must not hide the rest
-        lost = present_outcome(job, job.state()).result.get("lost_files", [])
-        return any(each["kind"] not in ("log", "manifest") for each in lost)
-    return False
+    return listed(gate.workspace, summary).model_dump(mode="json") | {"message": redact(summary.message)}
 
 
 def _report(path: Path, shown: str) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from thalweg.errors import FormatError, listing
 from thalweg.outcome import Artifact, Outcome
@@ -31,7 +30,8 @@ def present_state(job: Job, state: State) -> State:
     """A job whose results went with its folder shows as failed, until the folder is restored."""
     if state.status != "succeeded" or job.folder.is_dir():
         return state
-    if not any(path.is_relative_to(real(job.folder)) for path in missing_results(job, state)):
+    paths = (real(job.workspace.root / each.path) for each in _results(state))
+    if not any(path.is_relative_to(real(job.folder)) for path in paths):
         return state
     fault = (
         "the job's folder has been removed, and its results with it. Restore the folder, or send the request "
@@ -43,10 +43,13 @@ def present_state(job: Job, state: State) -> State:
     return state.changed(status=outcome.status, message=outcome.message, outcome=outcome)
 
 
-def missing_results(job: Job, state: State) -> list[Path]:
-    """The job's files that are no longer there, besides its log and manifest. No file is read."""
-    made = (each for each in state.as_outcome().artifacts if each.kind not in ("log", "manifest"))
-    return [real(path) for each in made if not (path := job.workspace.root / each.path).exists()]
+def result_states(job: Job, state: State) -> set[FileState]:
+    """How the job's files stand now, besides its log and manifest."""
+    return {_state_of(each, job, state) for each in _results(state)}
+
+
+def _results(state: State) -> Iterator[Artifact]:
+    return (each for each in state.as_outcome().artifacts if each.kind not in ("log", "manifest"))
 
 
 def present_outcome(job: Job, state: State) -> Outcome:
