@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from thalweg.meshing import cache
 from thalweg.model import Mesh
-from thalweg.model.guides import BridgeWaterway, Guide, Waterway, distinct, key_of
+from thalweg.model.guides import BridgeWaterway, Cut, Guide, Waterway, distinct, key_of
 from thalweg.model.spatial import SpatialReference, Surface
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def build_mesh(
     # These take a second to import, which a cached mesh is spared.
     from thalweg.meshing.approaches import refinements_at
     from thalweg.meshing.channels import channels_through
+    from thalweg.meshing.cuts import channels_cut
     from thalweg.meshing.layout import lay_out
     from thalweg.meshing.tables import tabulate
     from thalweg.meshing.voids import refuse_voids
@@ -47,7 +48,8 @@ def build_mesh(
     refuse_voids(surface, outline, reference)
     waterways = [each for each in guides if isinstance(each, Waterway)]
     channels = channels_through(waterways, outline, surface, cell_size)
-    guides = [each for each in guides if not isinstance(each, Waterway)]
+    channels += channels_cut([each for each in guides if isinstance(each, Cut)], outline, surface)
+    guides = [each for each in guides if not isinstance(each, Waterway | Cut)]
     for bridge in (each for each in waterways if isinstance(each, BridgeWaterway)):
         guides += refinements_at(bridge, channels, outline)
     nodes, cells, centres, crest_faces = lay_out(

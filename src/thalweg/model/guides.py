@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from thalweg.model.ground import Patch
+
 if TYPE_CHECKING:
     from shapely import LineString, Point, Polygon
 
@@ -67,7 +69,21 @@ class BridgeWaterway(Waterway):
     """A bridge's line. The stream does not end there, and its channel also gets small cells."""
 
 
-Guide = Breakline | Refinement | BoundaryEnd | Waterway
+@dataclass(frozen=True)
+class Cut:
+    """The patch of a line that may dig a channel, with a bed of this `width`. Faces follow its banks."""
+
+    patch: Patch
+    width: float
+    label: str = field(compare=False)
+    cell_size: None = None
+
+    @property
+    def shape(self) -> "LineString":
+        return self.patch.lines
+
+
+Guide = Breakline | Refinement | BoundaryEnd | Waterway | Cut
 
 
 def size_across(width: float, count: int) -> float:
@@ -80,7 +96,7 @@ def key_of(guide: Guide) -> str:
     import shapely
 
     place = shapely.to_wkb(shapely.normalize(guide.shape), hex=True, output_dimension=2, byte_order=1)
-    size = guide.cell_size and float(guide.cell_size)
+    size = guide.patch if isinstance(guide, Cut) else guide.cell_size and float(guide.cell_size)
     return hashlib.sha256(f"{type(guide).__name__} {size} {place}".encode()).hexdigest()
 
 

@@ -112,7 +112,9 @@ def new_model(request: NewModelRequest, context: Context) -> Reply:
     out, name = request.destination
     drafts = context.drafts(out)
     draft = drafts.folder / name
-    case = site.case(draft, [guide for each in edits for guide in each.guides(site.reference, files)])
+    guides = [guide for each in edits for guide in each.guides(site.reference, files)]
+    guides += [cut for each in edits for cut in each.cuts(site.reference, site.ground, files)]
+    case = site.case(draft, guides)
     case = with_edits(case, edits, context) or case
 
     def whole(name: str) -> str:

@@ -209,7 +209,7 @@ def test_what_flat_cells_cannot_feel_is_refused_or_measured():
     with pytest.raises(ConfigError, match="too large to carry this cut"):
         edited(case, "ground", line=[[0, 20], [200, 23]], width="2 m", raise_="-1 m")
     ditch = edited(case, "ground", line=[[0, 25], [200, 26.5]], width="12 m", raise_="-1 m")
-    assert re.search(r"at \d of its 21 faces the bed stays higher, by up to 1 m", ditch.changes[-1].warning)
+    assert re.search(r"at \d of its 21 faces the bed stays higher, by up to 0.5 m", ditch.changes[-1].warning)
 
 
 @pytest.mark.parametrize("base", TABLED)

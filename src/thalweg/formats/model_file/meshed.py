@@ -22,7 +22,7 @@ from thalweg.model.case_data import Source
 from thalweg.model.clock import automatic_settings
 from thalweg.model.edits.places import areas_of
 from thalweg.model.ground import Ground, Patch
-from thalweg.model.guides import Breakline, Guide, Refinement, Waterway, distinct
+from thalweg.model.guides import Breakline, Cut, Guide, Refinement, Waterway, distinct
 from thalweg.units import UnitSystem, parse_quantity, split_quantity
 
 _SECONDS_A_CELL, _SECONDS_A_PIXEL = 5e-5, 4e-7
@@ -117,7 +117,7 @@ class Site:
 
     def _followed(self, guides: Iterable[Guide]) -> tuple[Guide, ...]:
         return distinct(
-            each for each in guides if self._table.follow_channels or not isinstance(each, Waterway)
+            each for each in guides if self._table.follow_channels or not isinstance(each, Waterway | Cut)
         )
 
     @property

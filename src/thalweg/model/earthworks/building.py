@@ -18,7 +18,6 @@ from thalweg.model.earthworks.samples import (
     Samples,
     along_faces,
     between_nodes,
-    cell_polygons,
     cells_under,
     faces_of_cells,
     within_cells,
@@ -33,7 +32,6 @@ from thalweg.model.earthworks.terraces import (
 )
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import BED_ROUNDING, Mesh
-from thalweg.model.nearest import Nearest
 from thalweg.model.spatial import Levels, Surface
 
 
@@ -273,42 +271,3 @@ class Earthworks:
             )
             mesh = replace(mesh, constrictions=found, raised_faces=self._raised_faces(mesh))
         return Built(mesh, samples.points[kept], levels[kept], areas[kept])
-
-
-def with_reach(patch: Patch, mesh: Mesh) -> Patch:
-    """The patch with a reach that takes in all of its side slopes, and little more."""
-    if not patch.side_slope or patch.height is not None:
-        return replace(patch, reach=patch.side_slope * abs(patch.height or 0))
-    highs = mesh.subgrid.volumes.rows[mesh.subgrid.volumes.starts[1:] - 1, 0] if mesh.subgrid else mesh.bed
-    tops = (
-        [patch.level]
-        if patch.level is not None
-        else shapely.get_coordinates(patch.lines, include_z=True)[:, 2]
-    )
-    relief = max(np.max(tops) - mesh.bed.min(), highs.max() - np.min(tops))
-    widest = replace(patch, reach=float(patch.side_slope * relief))
-    cells = cells_under(mesh, widest.footprint)
-    points, sizes = mesh.centroids[cells], np.sqrt(mesh.areas[cells])
-    shapely.prepare(patch.polygons)
-    is_met = np.zeros(len(cells), bool)
-    for levels in (mesh.bed[cells], highs[cells]):
-        is_met |= widest.applied(points, levels) != levels
-    furthest = Nearest(patch.polygons.boundary)(
-        points[is_met & ~shapely.intersects_xy(patch.polygons, points)]
-    )[0].max(initial=0)
-    return replace(patch, reach=float(min(widest.reach, furthest + 2 * sizes.max(initial=0))))
-
-
-def past_the_edge(patch: Patch, mesh: Mesh) -> Patch:
-    """The patch, carried a little beyond the mesh where it meets the edge, whose faces read pixels there."""
-    outer = np.flatnonzero(mesh.faces.cells[:, 1] < 0)
-    shapely.prepare(patch.polygons)
-    sides = shapely.linestrings(mesh.nodes[mesh.faces.nodes[outer]])
-    if patch.line or not (meets := shapely.intersects(patch.polygons, sides)).any():
-        return patch
-    widths = np.sqrt(mesh.areas[mesh.faces.cells[outer[meets], 0]]) / 2
-    bands = shapely.union_all(
-        shapely.buffer(shapely.intersection(sides[meets], patch.polygons), widths, cap_style="flat")
-    )
-    beyond = bands - shapely.union_all(shapely.make_valid(cell_polygons(mesh, cells_under(mesh, bands))))
-    return patch if beyond.is_empty else replace(patch, top=(patch.polygons | beyond).wkb_hex)

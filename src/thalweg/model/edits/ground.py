@@ -20,7 +20,7 @@ from thalweg.model.edits.fields import MAX_POINTS, Area, FileName, Free, Length,
 from thalweg.model.edits.places import areas_of, extent, lines_of
 from thalweg.model.edits.roughness import ROUGHEST, SMOOTHEST
 from thalweg.model.ground import Earthwork, Ground, Patch
-from thalweg.model.guides import Breakline, Guide
+from thalweg.model.guides import Breakline, Cut, Guide
 from thalweg.model.mesh import Mesh
 from thalweg.model.source_shares import with_sources_spread
 from thalweg.model.spatial import Levels, SpatialReference
@@ -150,6 +150,14 @@ class GroundEdit(_Raising):
                 lines = lines_of(self.line, reference, files)
             label = f"the embankment {self.line}" if isinstance(self.line, str) else "an embankment"
             yield from (Breakline(line, label) for line in lines)
+
+    def cuts(self, reference: SpatialReference, ground: Ground, files: Files) -> list[Cut]:
+        if not self.width or self.terrain or self.earthwork in ("fill", "both") or (self._height or 0) > 0:
+            return []
+        with blaming("line"):
+            patches = self._patches(reference, ground, files)
+        width, earthwork = parse_quantity(self.width, "length"), self.earthwork or "both"
+        return [Cut(replace(each, earthwork=earthwork), width, "a cut") for each in patches]
 
     def void_fills(self, reference: SpatialReference, ground: Ground, files: Files) -> list[Patch]:
         if self._height is not None:
@@ -415,11 +423,12 @@ def _earthworks(
     case: CaseData, patches: Sequence[Patch], terrain: Levels | None, files: Files
 ) -> "Earthworks":
     """The patches as they fit the case's mesh. `terrain` is that of a vendor's project."""
-    from thalweg.model.earthworks.building import Earthworks, past_the_edge, with_reach
+    from thalweg.model.earthworks.building import Earthworks
+    from thalweg.model.earthworks.fitting import out_through_the_edge, past_the_edge, with_reach
 
     mesh, ground = case.mesh, case.ground or Ground()
     second = files.surface(Ground(patches[0].terrain), mesh.reference, False) if patches[0].terrain else None
-    patches = [with_reach(patch, mesh) for patch in patches]
+    patches = [with_reach(out_through_the_edge(patch, mesh), mesh) for patch in patches]
     if _has_terrain(case):
         patches = [past_the_edge(patch, mesh) for patch in patches]
         surveyed = replace(ground, patches=tuple(each for each in ground.patches if each.terrain))
