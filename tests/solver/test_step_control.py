@@ -20,6 +20,7 @@ ONCE_FAILED = {
 ONCE_FAILED_ON_TABLES = {
     "a sheet that drained in waves": [3035, 3091, 3099, 3208, 3410],
     "a sheet whose second-order depth swung": [3404, 3435],
+    "a pool that passed less as it rose": [3372, 3509],
     "rapid flow that rang": [3201, 3320, 3476],
     "a burst as a crest was topped": [3436],
 }

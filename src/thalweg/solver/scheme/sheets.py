@@ -33,7 +33,8 @@ _NO_WATER = 1e-4  # m over a cell's lowest sill, within which its faces may stil
 STEEPEST = 50.0  # times the slope between two pools: the most that a sheet may feel
 _MOST_GATHERED = 0.6  # of a sheet's outflow, into the faces that its pool reaches
 # A cell's fall to its lowest outlet, over its height. That is 1 or more in a sheet, and little on a bank.
-_HELD, _FREE = 0.5, 0.9
+# A pool turns into a sheet over the whole range up to this, or it would pass less as it rose.
+_FREE = 0.9
 # The mean depth in the cell above, over a cell's own, under which it is the edge of a flood. From twice this
 # it is a sheet. Without rain the cell above must be all but dry: a sheet that was only deeper than the one
 # above would drain as a pool into the next, and that into the next, in a growing wave.
@@ -68,7 +69,7 @@ def sheet_share(grid: Grid, flow: Flow, runoff: Record, cell: int, deepest: Real
         fall = runoff.fall / (min(hillside.height, pool) + single(1e-20))
         above = flow.cells[hillside.above].depth / (flow.cells[cell].depth + single(1e-20))
         shore = _SHORE_IN_RAIN if _has_rain(grid, cell) else _SHORE
-        follows = _ramp(fall, _HELD, _FREE) * _ramp(above, shore, 2 * shore)
+        follows = _ramp(fall, 0.0, _FREE) * _ramp(above, shore, 2 * shore)
         share = max(share, follows * _thinness(grid, flow, cell, hillside.steep_depth))
     return share
 
