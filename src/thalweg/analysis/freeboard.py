@@ -13,7 +13,7 @@ from thalweg.model.ground import Patch
 from thalweg.model.spatial import Surface
 from thalweg.model.structures import Bridge, Weir
 
-EMBANKMENT = "embankment"  # with its number, the name of ground that is laid along a line
+EMBANKMENT = "embankment"  # with its number, the name of fill that is drawn as a line or a slender polygon
 
 _SAMPLES, _STEPS = 400, 12  # along a line, and outwards from it on each side
 _SAME_LEVEL = 0.01  # m
@@ -44,7 +44,7 @@ class Freeboard(NamedTuple):
 
 
 def crests_of(case: Case, terrain: Surface | None) -> list[Crest]:
-    """Those of a case's weirs and bridges, and of the embankments that its edits lay along lines."""
+    """Those of a case's weirs and bridges, and of the embankments that its edits lay."""
     crests = [*_of_structures(case, terrain), *_of_embankments(case, terrain)]
     return [each for each in crests if len(each.points)]
 
@@ -100,11 +100,9 @@ def _of_structures(case: Case, terrain: Surface | None) -> Iterator[Crest]:
 
 
 def _of_embankments(case: Case, terrain: Surface | None) -> Iterator[Crest]:
-    import shapely
-
     patches = case.ground.patches if case.ground else ()
-    banks = [(at, each) for at, each in enumerate(patches) if each.line and each.may_fill]
-    lines = [(at, patch, line) for at, patch in banks for line in shapely.get_parts(patch.lines)]
+    banks = [(at, each) for at, each in enumerate(patches) if each.may_fill]
+    lines = [(at, patch, line) for at, patch in banks for line in _lines_of(patch, case.mesh)]
     for number, (at, patch, shape) in enumerate(lines, 1):
         half = patch.polygons.boundary.distance(shape.interpolate(0.5, normalized=True))
         line = _Line(case.mesh, terrain, shape, half, half + patch.reach)
@@ -113,6 +111,19 @@ def _of_embankments(case: Case, terrain: Surface | None) -> Iterator[Crest]:
             if later.may_cut and not later.terrain:  # a bridge's opening is no part of the road
                 levels = np.where(later.applied(line.points, levels) < levels - _SAME_LEVEL, np.nan, levels)
         yield line.crest(f"{EMBANKMENT} {number}", "crest", levels)
+
+
+def _lines_of(patch: Patch, mesh: Mesh) -> list[Any]:
+    """Those that an embankment was drawn along, or the middles of its long and slender polygons."""
+    import shapely
+
+    from thalweg.model.earthworks.axes import axes_of
+    from thalweg.model.earthworks.barriers import LONG
+
+    if patch.line:
+        return list(shapely.get_parts(patch.lines))
+    shortest = LONG * np.sqrt(np.median(mesh.areas))
+    return [] if patch.terrain else [each for each in axes_of(patch.polygons) if each.length > shortest]
 
 
 def _top_of(patch: Patch, line: _Line, terrain: Surface | None) -> Floats:

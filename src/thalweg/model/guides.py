@@ -34,6 +34,10 @@ class Breakline:
         return self.line
 
 
+class Axis(Breakline):
+    """The middle of a slender polygon. No one drew it, so it is left out if little of it is on the mesh."""
+
+
 @dataclass(frozen=True)
 class Refinement:
     """An area, or a line, where cells are no larger than `cell_size`. They grow gradually away from it."""

@@ -95,3 +95,8 @@ def test_a_later_cut_finds_the_faces_that_were_raised(tmp_path):
     case = edited(valley("terrain", tmp_path, creek), "ground", **beside(4, 5, "line"), level="102 m")
     mesh = edited(case, "ground", area=box(-30, 0, 230, 100), level="100 m", earthwork="cut").mesh
     assert mesh.sills.max() == pytest.approx(100)
+
+
+def test_land_that_stands_for_the_creek_gets_a_warning(tmp_path):
+    case = edited(valley("terrain", tmp_path, creek), "ground", **beside(3, 4, "line"), level="102 m")
+    assert "lie mostly behind the embankment" in case.changes[-1].warning

@@ -69,9 +69,9 @@ def test_gaps_are_cached_and_in_the_digest_and_an_export_lists_their_loss(tmp_pa
     assert any("gaps between buildings" in each for each in export_to_srh(case).lost)
 
 
-@pytest.mark.parametrize(("south", "is_shut"), [(21, True), (25, False)])
-def test_a_gap_that_a_long_building_shuts_is_reported(tmp_path, south, is_shut):
-    terraces = shapely.box(51, -60, 59, south), shapely.box(51, south + 3, 59, 120)
+@pytest.mark.parametrize(("gap", "is_shut"), [(1, True), (3, False)])
+def test_a_gap_that_a_long_building_shuts_is_reported(tmp_path, gap, is_shut):
+    terraces = shapely.box(51, -60, 59, 19), shapely.box(51, 19 + gap, 59, 120)
     case = suburb(tmp_path, [affinity.rotate(each, 25, (55, 30)) for each in terraces], 10)
     assert joined(case.mesh, 101, (1, 30), (119, 30)) != is_shut
     assert ("may be shut" in (case.changes[0].warning or "")) == is_shut

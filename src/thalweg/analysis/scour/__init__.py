@@ -155,8 +155,7 @@ def estimate_scour(
         scour.sections[name] = crossed
         scour.warnings += [f"{name}: {each}" for each in _cautions(solution, crossed)]
         scour.doubts += [f"{name}: {each}" for each in crossed.approach.doubts]
-        for is_doubt, text in _coarse_channel(solution, crossed):
-            (scour.doubts if is_doubt else scour.warnings).append(f"{name}: {text}")
+        _note_coarse_channel(scour, name, solution, crossed)
         times = (at for at, flow in flows.items() if flow / flows[peak] >= _LOW_FLOW)
         found = _worst(
             each for at in times for each in _at_bridge(solution, at, name, crossed, own, d50, terrain)
@@ -213,8 +212,8 @@ def _cautions(solution: Solution, crossed: Crossed) -> Iterator[str]:
         yield f"the mesh closes {shut} of its opening, which is left out of W"
 
 
-def _coarse_channel(solution: Solution, crossed: Crossed) -> Iterator[tuple[bool, str]]:
-    """Whether it is a doubt, and why, if an approach with an overbank has too few cells in its channel."""
+def _note_coarse_channel(scour: Scour, name: str, solution: Solution, crossed: Crossed) -> None:
+    """Add a doubt or a warning if the approach has an overbank, and too few cells across its channel."""
     opening, approach = crossed.opening, crossed.approach
     assert approach.section.banks
     width, beside = float(np.ptp(approach.section.banks)), opening.crossing.headwater
@@ -223,14 +222,13 @@ def _coarse_channel(solution: Solution, crossed: Crossed) -> Iterator[tuple[bool
     cells = np.append(approach.onward[0], beside[np.isin(beside, approach.onward)])
     size, wanted = float(np.sqrt(solution.mesh.areas[cells].max())), size_across(width, ACROSS_CHANNEL)
     across = round(width / size, 1)
-    if (is_doubt := across < _FEWEST_CELLS) or size > _COARSER * wanted:
-        share = "third" if is_doubt else "sixth"
+    if across < _FEWEST_CELLS or size > _COARSER * wanted:
+        notes, share = (scour.doubts, "third") if across < _FEWEST_CELLS else (scour.warnings, "sixth")
         finer = brief(solution.units.quantity(min(wanted, width / 4), "length"))
-        text = (
-            f"its channel is only {across} cells wide, so the scour there may be a {share} too shallow. "
-            f"Refine it to {finer}, from the approach to the bridge"
+        notes.append(
+            f"{name}: its channel is only {across} cells wide, so the scour there may be a {share} too "
+            f"shallow. Refine it to {finer}, from the approach to the bridge"
         )
-        yield is_doubt, text
 
 
 def _crossed(

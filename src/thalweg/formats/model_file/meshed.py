@@ -20,9 +20,10 @@ from thalweg.meshing.layout.sizing import estimate_cells
 from thalweg.model import Case, Material
 from thalweg.model.case_data import Source
 from thalweg.model.clock import automatic_settings
+from thalweg.model.earthworks.barriers import LONG
 from thalweg.model.edits.places import areas_of
 from thalweg.model.ground import Ground, Patch
-from thalweg.model.guides import Breakline, Cut, Guide, Refinement, Waterway, distinct
+from thalweg.model.guides import Axis, Breakline, Cut, Guide, Refinement, Waterway, distinct
 from thalweg.units import UnitSystem, parse_quantity, split_quantity
 
 _SECONDS_A_CELL, _SECONDS_A_PIXEL = 5e-5, 4e-7
@@ -116,9 +117,12 @@ class Site:
         return is_built(self.outline, self.cell_size, self._followed(guides), self._key, self.reference)
 
     def _followed(self, guides: Iterable[Guide]) -> tuple[Guide, ...]:
-        return distinct(
-            each for each in guides if self._table.follow_channels or not isinstance(each, Waterway | Cut)
-        )
+        return distinct(filter(self._is_followed, guides))
+
+    def _is_followed(self, guide: Guide) -> bool:
+        if isinstance(guide, Axis):
+            return bool((guide.line & self.outline).length > LONG * self.cell_size)
+        return self._table.follow_channels or not isinstance(guide, Waterway | Cut)
 
     @property
     def _key(self) -> str:

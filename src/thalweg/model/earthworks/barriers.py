@@ -14,23 +14,22 @@ import numpy as np
 import shapely
 
 from thalweg.model.arrays import Floats, Indices, Mask
-from thalweg.model.earthworks.channels import is_parted
 from thalweg.model.earthworks.hollows import ON_TOP
+from thalweg.model.earthworks.parting import NUDGE, parted
 from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import BED_ROUNDING, Mesh
 
 # In cells. Water finds its way round a shorter polygon, such as a house, so that need only narrow the faces.
-_LONG = 4
+LONG = 4
 _SLENDER = 8  # a polygon that is this many times as long as it is wide is an embankment
 _LEAST_OPEN = 0.05  # of a face that is square to the crest, which must still drain the cells beside it
 _WINDING = 16  # so is one whose half perimeter, squared, is this many times its area, such as a ring
 _ON_SLOPES = 0.55  # as `ON_TOP`, where side slopes fill much of the rest of the cell
-_SLIVER = 1e-3  # of a cell
 _STRAIGHT = 0.99  # a face that is this well in line with its crest follows it
 _BACK = 0.1  # m: from a line's end, this far along it gives its direction
-_NUDGE = np.array([3.1e-6, 1.7e-6])  # m: puts a centre that is just on a line to one side of it
 _WITHIN = 1e-4  # m: a point this far into a polygon is in it, despite rounding
+_NO_CHANNELS = np.zeros((0, 2))
 
 
 class Barrier(NamedTuple):
@@ -78,12 +77,12 @@ class Barrier(NamedTuple):
 
 def barriers_of(mesh: Mesh, patches: Iterable[Patch]) -> list[Barrier]:
     """The barriers that some patches raise on a mesh."""
-    found = (
-        _clear_of_channels(mesh, barrier, patch.channel_points)
-        for patch in patches
-        if patch.may_fill
-        for barrier in _barriers(mesh, patch)
-    )
+    found = list[Barrier]()
+    for patch in (each for each in patches if each.may_fill):
+        found += (_clear_of_channels(mesh, each, patch.channel_points) for each in _barriers(mesh, patch))
+        if patch.joints:
+            shape = patch.lines if patch.line else patch.polygons.buffer(-_WITHIN)
+            found.append(Barrier(shape, np.array(patch.joints)))
     return [barrier for barrier in found if len(barrier.faces)]
 
 
@@ -121,7 +120,7 @@ def open_shares(old: Mesh, new: Mesh, barriers: Sequence[Barrier]) -> Floats | N
 
 def links_of(mesh: Mesh, faces: Indices) -> Any:
     """The line between the centres on the two sides of each inner face."""
-    return shapely.linestrings(mesh.centres[mesh.faces.cells[faces]] + _NUDGE)
+    return shapely.linestrings(mesh.centres[mesh.faces.cells[faces]] + NUDGE)
 
 
 def is_slender(polygons: Any) -> Mask:
@@ -141,7 +140,7 @@ def _barriers(mesh: Mesh, patch: Patch) -> Iterator[Barrier]:
     elif not patch.terrain:
         parts, cells = shapely.get_parts(patch.polygons), cells_under(mesh, patch.polygons)
         part, at = shapely.STRtree(polygons := cell_polygons(mesh, cells)).query(parts, "intersects")
-        is_long = 2 * shapely.minimum_bounding_radius(parts)[part] > _LONG * np.sqrt(mesh.areas[cells[at]])
+        is_long = 2 * shapely.minimum_bounding_radius(parts)[part] > LONG * np.sqrt(mesh.areas[cells[at]])
         part, at = part[is_long], at[is_long]
         shapely.prepare(parts)
         is_edge = ~shapely.contains(parts[part], polygons[at])
@@ -150,7 +149,8 @@ def _barriers(mesh: Mesh, patch: Patch) -> Iterator[Barrier]:
         is_split = shapely.get_num_geometries(rest) > 1
         if mesh.subgrid and (is_bank := is_slender(parts)[part]).any():
             top = _top(mesh, shapely.multipolygons(parts[np.unique(part[is_bank])]), patch.side_slope)
-            faces = _across(mesh, top.shape, cells[at[is_bank]], cells[at[is_bank & is_split]])
+            # By pieces, since a cell whose centre is on the bank would be a pit between two crests.
+            faces = parted(mesh, faces_of_cells(mesh, cells[at[is_bank]]), top.shape, _NO_CHANNELS)
             yield from (top._replace(faces=faces, on_top=None), top)
             is_split &= ~is_bank
         if is_split.any():
@@ -168,9 +168,8 @@ def _clear_of_channels(mesh: Mesh, barrier: Barrier, points: Floats) -> Barrier:
         on_top = np.setdiff1d(barrier.on_top, cells)
         return barrier._replace(faces=faces_of_cells(mesh, on_top), on_top=on_top)
     faces = faces_of_cells(mesh, cells)
-    faces = faces[mesh.faces.cells[faces, 1] >= 0]
-    parted = faces[is_parted(mesh, faces, barrier.shape, points)]
-    return barrier._replace(faces=np.union1d(np.setdiff1d(barrier.faces, faces), parted))
+    others = np.setdiff1d(barrier.faces, faces)
+    return barrier._replace(faces=np.union1d(others, parted(mesh, faces, barrier.shape, points)))
 
 
 def _top(mesh: Mesh, crest: Any, side_slope: float) -> Barrier:
@@ -184,27 +183,6 @@ def _top(mesh: Mesh, crest: Any, side_slope: float) -> Barrier:
     points, ring = shapely.get_coordinates(rings, return_index=True)
     edges = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]])
     return Barrier(crest.buffer(-_WITHIN), faces_of_cells(mesh, on_top), on_top, edges)
-
-
-def _across(mesh: Mesh, banks: Any, edge_cells: Indices, split: Indices) -> Indices:
-    """The faces that lead across some embankments, which cut the cells `split` in two.
-
-    A cell whose centre is on a bank goes with its largest low part, or it would be a pit between two crests.
-    """
-    faces = faces_of_cells(mesh, edge_cells)
-    shapely.prepare(banks)
-    is_covered = shapely.covers(banks, shapely.linestrings(mesh.nodes[mesh.faces.nodes[faces]]))
-    faces = np.union1d(faces[is_covered], faces_of_cells(mesh, split))
-    faces = faces[mesh.faces.cells[faces, 1] >= 0]
-    cells, centres = np.unique(mesh.faces.cells[faces]), mesh.centres + _NUDGE
-    cells = cells[shapely.intersects_xy(banks, centres[cells])]
-    rest = shapely.difference(shapely.make_valid(cell_polygons(mesh, cells)), banks)
-    pieces, of = shapely.get_parts(rest, return_index=True)
-    for piece in np.argsort(areas := shapely.area(pieces)):
-        if areas[piece] > _SLIVER * mesh.areas[cells[of[piece]]]:
-            centres[cells[of[piece]]] = pieces[piece].point_on_surface().coords[0]
-    crossed: Indices = faces[shapely.intersects(banks, shapely.linestrings(centres[mesh.faces.cells[faces]]))]
-    return crossed
 
 
 def _is_crossed(mesh: Mesh, faces: Indices, shape: Any) -> Mask:

@@ -11,8 +11,10 @@ import shapely
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.earthworks.barriers import Barrier, barriers_of, chained, onto_barriers, open_shares
-from thalweg.model.earthworks.channels import channels_beside
+from thalweg.model.earthworks.channels import Channels, channels_beside
 from thalweg.model.earthworks.constrictions import constrictions
+from thalweg.model.earthworks.joints import joined
+from thalweg.model.earthworks.parting import parted
 from thalweg.model.earthworks.samples import (
     ALONG_A_FACE,
     Samples,
@@ -54,7 +56,7 @@ class Earthworks:
         earlier: Those of earlier edits, since a cut must find the faces that stand for their barriers.
         terrain: The second terrain, if the patches have one.
         surveyed: The levels of the model's or its project's terrains, if it has any.
-        contested: Places where a cell holds a channel on each side of an embankment, and can keep only one.
+        channels: Those beside the patches' embankments.
     """
 
     mesh: Mesh
@@ -62,7 +64,7 @@ class Earthworks:
     earlier: Sequence[Patch] = ()
     terrain: Surface | None = None
     surveyed: Levels | None = None
-    contested: Sequence[Floats] = ()
+    channels: Sequence[Channels] = ()
 
     @cached_property
     def footprint(self) -> Any:
@@ -84,19 +86,28 @@ class Earthworks:
             levels = patch.applied(points, levels, self.terrain)
         return levels
 
-    def with_channels(self) -> Self:
-        """The earthworks with each patch's `channels` found, which takes a terrain."""
-        if not self.surveyed:
+    def fitted(self) -> Self:
+        """The earthworks with each patch's `joints` found, and its `channels` if there is a terrain."""
+        if not len(self.cells):
             return self
-        patches, contested = [], []
+        patches, channels = list[Patch](), []
         for patch in self.patches:
-            if barriers := barriers_of(self.mesh, [patch]):
-                shape = patch.lines if patch.line else shapely.union_all([each.shape for each in barriers])
-                points, has_rival = channels_beside(self.mesh, shape, self._before, self.applied)
-                patch = replace(patch, channels=shapely.multipoints(points).wkb_hex if len(points) else None)
-                contested += [*points[has_rival]]
+            earlier = [*self.earlier, *patches]
+            whole = joined(self.mesh, patch, earlier)
+            shapes = [each.shape for each in barriers_of(self.mesh, [patch])]
+            shapes = [patch.lines] if patch.line and shapes else shapes
+            shapes += [whole.short] if whole and not whole.short.is_empty else []
+            if self.surveyed and shapes:
+                found = channels_beside(self.mesh, shapely.union_all(shapes), self._before, self.applied)
+                patch = replace(patch, channels=shapely.multipoints(found.points).wkb_hex)
+                channels.append(found)
+            if whole:
+                points = np.vstack([each.channel_points for each in (*earlier, patch)])
+                faces = parted(self.mesh, whole.faces, whole.shape, points)
+                faces = np.setdiff1d(faces, chained(barriers_of(self.mesh, [*earlier, patch])))
+                patch = replace(patch, joints=tuple(faces.tolist()))
             patches.append(patch)
-        return replace(self, patches=patches, contested=contested)
+        return replace(self, patches=patches, channels=channels)
 
     def on_beds(self) -> Built:
         """For a mesh of flat cells, whose beds follow their nodes if it has levels there."""
@@ -217,7 +228,7 @@ class Earthworks:
         along = along_faces(self.mesh, chained(self._earlier_barriers))
         places = onto_barriers(self._earlier_barriers, along.owners, along.points)
         displaced = along.owners[shapely.intersects_xy(self.footprint, places)]
-        return np.union1d(faces_of_cells(self.mesh, self.cells), displaced)
+        return np.union1d(faces_of_cells(self.mesh, self.cells), np.append(displaced, chained(self.barriers)))
 
     def _before(self, points: Floats) -> Floats:
         """The old ground near the patches. It has the earlier ones' exact edges, which pixels would blur."""

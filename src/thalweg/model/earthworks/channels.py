@@ -1,7 +1,7 @@
 """Channels that run beside an embankment, in the cells that it cuts in two.
 
-Such a cell has one level, so it stands for only one of its pieces. That is most often the piece with its
-centre. But a channel that winds in and out of those pieces would be dammed, so its own piece comes first.
+Such a cell most often stands for the piece with its centre. But a channel that winds in and out of those
+pieces would be dammed, so its own piece comes first.
 """
 
 from collections.abc import Callable
@@ -10,21 +10,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from thalweg.model.arrays import Floats, Indices, Mask, least_of
-from thalweg.model.earthworks.samples import cell_polygons, cells_under
+from thalweg.model.arrays import Floats, Mask, least_of
+from thalweg.model.earthworks.parting import has_centre, pieces_left
+from thalweg.model.earthworks.samples import cells_under
 from thalweg.model.mesh import Mesh
 from thalweg.model.spatial import Levels
 
 _LEAST_DEPTH = 0.3  # m
 _FAR_BANK = np.linspace(0, 8, 65)  # cells from the channel. A wider one can spare the part that is cut off.
 _STEP = 1 / 32  # of a cell
-_GAP, _INSIDE = 2e-4, 1e-3  # m: between the pieces, and from a piece's edge to a point that is surely in it
+_INSIDE = 1e-3  # m, from a piece's edge to a point that is surely in it
 
 
 class Channels(NamedTuple):
     """Points on the beds of channels, with no more than one in a cell."""
 
     points: Floats
+    is_moved: Mask  # whether that cell's centre is across the embankment
     has_rival: Mask  # whether another channel passes through that cell, across the embankment
 
 
@@ -32,7 +34,7 @@ def channels_beside(
     mesh: Mesh, shape: Any, before: Levels, applied: Callable[[Floats, Floats], Floats]
 ) -> Channels:
     """Those in the cells that a line or polygons cut. `applied` turns points' old levels into new ones."""
-    cells, pieces = _pieces(mesh, cells_under(mesh, shape if shape.area == 0 else shape.boundary), shape)
+    cells, pieces = pieces_left(mesh, cells_under(mesh, shape.buffer(_INSIDE).boundary), shape)
     sizes = np.sqrt(mesh.areas[cells])
     rims = shapely.segmentize(shapely.buffer(pieces, -_INSIDE, join_style="mitre"), _STEP * sizes)
     points, piece = shapely.get_coordinates(rims, return_index=True)
@@ -57,7 +59,9 @@ def channels_beside(
     is_one_sided = _is_in_channel(sections, far_side[cells[piece]])
     found = first[(is_clear | is_one_sided)[first]]
     counts = np.bincount(cells[piece], is_clear, mesh.cell_count)
-    return Channels(points[found], counts[cells[piece[found]]] > 1)
+    centred = has_centre(mesh, cells, pieces)
+    is_moved = ~centred[piece[found]] & np.isin(cells[piece[found]], cells[centred])
+    return Channels(points[found], is_moved, counts[cells[piece[found]]] > 1)
 
 
 def _is_in_channel(sections: Floats, near_banks: Floats) -> Mask:
@@ -69,23 +73,3 @@ def _is_in_channel(sections: Floats, near_banks: Floats) -> Mask:
     beds = np.where(is_past, np.inf, sections).min(axis=1)
     is_in: Mask = is_past[:, -1] & (near_banks > tops) & (near_banks + beds > 2 * sections[:, 0])
     return is_in
-
-
-def is_parted(mesh: Mesh, faces: Indices, shape: Any, points: Floats) -> Mask:
-    """Whether a shape parts the pieces that the cells at inner faces stand for. `points` are channels'."""
-    cells, pieces = _pieces(mesh, np.unique(mesh.faces.cells[faces]), shape)
-    has_channel = shapely.intersects(shapely.multipoints(points), pieces)
-    has_centre = shapely.intersects_xy(pieces, mesh.centres[cells])
-    best = least_of(cells, -(2 * has_channel + has_centre + shapely.area(pieces) / mesh.areas[cells] / 2))
-    own = np.full(mesh.cell_count, None)
-    own[cells[best]] = pieces[best]
-    parted: Mask = ~shapely.dwithin(*own[mesh.faces.cells[faces].T], _GAP / 10)
-    return parted
-
-
-def _pieces(mesh: Mesh, cells: Indices, shape: Any) -> tuple[Indices, Any]:
-    """What a shape leaves of some cells, with each piece's cell."""
-    rest = shapely.difference(shapely.make_valid(cell_polygons(mesh, cells)), shape.buffer(_GAP))
-    pieces, of = shapely.get_parts(rest, return_index=True)
-    has_area = shapely.area(pieces) > 0
-    return cells[of[has_area]], pieces[has_area]

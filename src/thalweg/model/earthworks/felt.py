@@ -50,12 +50,7 @@ def shortfalls(works: Earthworks, built: Built, rises: Floats, units: UnitSystem
         yield from _small_buildings(works, built, rises)
     elif works.barriers and not works.patches[0].line:
         yield from _shut_gaps(works)
-    if len(works.contested) > _AT_A_CROSSING:
-        yield (
-            f"{len(works.contested):,} cells hold a channel on each side of the embankment, first at "
-            f"{works.mesh.reference.describe(*works.contested[0])}. The shallower is blocked there; draw a "
-            "breakline along the crest, or make the cells smaller."
-        )
+    yield from _shared_cells(works)
     yield from _blocked_channels(works, built.mesh, units)
 
 
@@ -139,6 +134,22 @@ def _shut_gaps(works: Earthworks) -> Iterator[str]:
             f"{len(shut):,} gap(s) beside long shapes are narrower than the cells and may be shut, first at "
             f"{mesh.reference.describe(*shut[0])}; make the cells smaller there."
         )
+
+
+def _shared_cells(works: Earthworks) -> Iterator[str]:
+    """Cells that hold a channel and an embankment, and can't stand for both of its sides."""
+    if not works.channels:
+        return
+    points, is_moved, has_rival = map(np.concatenate, zip(*works.channels, strict=True))
+    for is_so, text in (
+        (is_moved, "lie mostly behind the embankment, but stand for a channel before it and show its water"),
+        (has_rival, "hold a channel on each side of the embankment, and block the shallower"),
+    ):
+        if is_so.sum() > _AT_A_CROSSING:
+            yield (
+                f"{is_so.sum():,} cells {text}, first at {works.mesh.reference.describe(*points[is_so][0])}. "
+                "A mesh that is made with this edit, or with a breakline on its crest, has none."
+            )
 
 
 def _small_buildings(works: Earthworks, built: Built, rises: Floats) -> Iterator[str]:

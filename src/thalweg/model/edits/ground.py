@@ -20,7 +20,7 @@ from thalweg.model.edits.fields import MAX_POINTS, Area, FileName, Free, Length,
 from thalweg.model.edits.places import areas_of, extent, lines_of
 from thalweg.model.edits.roughness import ROUGHEST, SMOOTHEST
 from thalweg.model.ground import Earthwork, Ground, Patch
-from thalweg.model.guides import Breakline, Cut, Guide
+from thalweg.model.guides import Axis, Breakline, Cut, Guide
 from thalweg.model.mesh import Mesh
 from thalweg.model.source_shares import with_sources_spread
 from thalweg.model.spatial import Levels, SpatialReference
@@ -145,11 +145,17 @@ class GroundEdit(_Raising):
         return []  # each lies on those before it
 
     def guides(self, reference: SpatialReference, files: Files) -> Iterator[Guide]:
-        if self.line and (self.earthwork != "cut" if self._height is None else self._height > 0):
-            with blaming("line"):
-                lines = lines_of(self.line, reference, files)
-            label = f"the embankment {self.line}" if isinstance(self.line, str) else "an embankment"
-            yield from (Breakline(line, label) for line in lines)
+        from thalweg.model.earthworks.axes import axes_of
+
+        if self.earthwork == "cut" or (self._height is not None and self._height <= 0):
+            return
+        place = self.line or self.area
+        label = f"the embankment {place}" if isinstance(place, str) else "an embankment"
+        with blaming(self._place):
+            if self.line:
+                yield from (Breakline(line, label) for line in lines_of(self.line, reference, files))
+            elif self.area and not self.terrain:
+                yield from (Axis(line, label) for line in axes_of(areas_of(self.area, reference, files)))
 
     def cuts(self, reference: SpatialReference, ground: Ground, files: Files) -> list[Cut]:
         if not self.width or self.terrain or self.earthwork in ("fill", "both") or (self._height or 0) > 0:
@@ -276,7 +282,7 @@ class GroundEdit(_Raising):
             warnings.append("The ground is already as this would leave it.")
             return case.mesh, _Record(patches=[], warnings=warnings, state=state)
         fitted = [
-            {name: getattr(each, name) for name in ("top", "earthwork", "reach", "channels")}
+            {name: getattr(each, name) for name in ("top", "earthwork", "reach", "channels", "joints")}
             for each in works.patches
         ]
         return built.mesh, _Record(patches=fitted, warnings=warnings, state=state)
@@ -433,7 +439,7 @@ def _earthworks(
         patches = [past_the_edge(patch, mesh) for patch in patches]
         surveyed = replace(ground, patches=tuple(each for each in ground.patches if each.terrain))
         terrain = files.surface(surveyed, mesh.reference).at
-    return Earthworks(mesh, patches, ground.patches, second, terrain).with_channels()
+    return Earthworks(mesh, patches, ground.patches, second, terrain).fitted()
 
 
 def _off_mesh(works: "Earthworks") -> Iterator[str]:

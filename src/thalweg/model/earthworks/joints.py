@@ -1,0 +1,85 @@
+"""Where one embankment meets another.
+
+Each ends within a cell, and so may part it from none of its neighbours. Together they cut it in two.
+Likewise, a polygon that is too short to be an embankment may be a part of one.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from thalweg.model import polygons
+from thalweg.model.arrays import Floats, Indices
+from thalweg.model.earthworks.barriers import LONG
+from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
+from thalweg.model.ground import Patch
+from thalweg.model.mesh import Mesh
+
+_TOUCHING = 0.05  # m
+_NEAR = 2  # cells
+
+
+class Joined(NamedTuple):
+    """The embankments that a patch makes where its parts meet each other or earlier ones."""
+
+    shape: Any
+    faces: Indices  # those for which no one part's barrier can be relied on
+    short: Any  # the polygons in it that have no barrier of their own
+
+
+def joined(mesh: Mesh, patch: Patch, earlier: Sequence[Patch]) -> Joined | None:
+    if not _is_solid(patch):
+        return None
+    parts = [_parts_of(each) for each in (patch, *filter(_is_solid, earlier))]
+    shapes, tops = map(np.concatenate, zip(*parts, strict=True))
+    pairs = shapely.STRtree(tops).query(tops, "dwithin", _TOUCHING)
+    pairs = pairs[:, pairs[0] < pairs[1]]
+    pairs = pairs[:, ~shapely.covers(tops[pairs[1]], tops[pairs[0]])]  # as a pad does its houses
+    groups = polygons.groups(pairs.T, len(tops))
+    members = np.flatnonzero(np.isin(groups, groups[pairs[0, pairs[0] < len(parts[0][0])]]))
+    sizes = np.zeros(len(tops))
+    sizes[members] = _cell_sizes(mesh, tops[members])
+    # A row of houses may touch and still be short, and then water finds its way round.
+    wholes = shapely.geometrycollections(tops[np.argsort(groups)], indices=np.sort(groups))
+    is_line = shapely.area(shapes) == 0
+    is_long = is_line | (2 * shapely.minimum_bounding_radius(wholes)[groups] > LONG * sizes)
+    is_kept = np.isin(groups, groups[is_long & (sizes > 0)])
+    if not (pairs := pairs[:, is_kept[pairs[0]]]).size:
+        return None
+
+    overlaps = shapely.intersection(*shapely.buffer(tops[pairs], _TOUCHING))
+    joints, of = shapely.get_parts(overlaps, return_index=True)
+    ties = shapely.shortest_line(shapely.point_on_surface(joints), shapes[pairs[:, of]]).ravel()
+    shape = shapely.union_all([*shapes[is_kept], *ties])
+    is_short = is_kept & ~is_line & (2 * shapely.minimum_bounding_radius(tops) <= LONG * sizes)
+    around = shapely.union_all([*shapely.buffer(joints, _NEAR * sizes[pairs[0, of]]), *tops[is_short]])
+    cells = np.intersect1d(cells_under(mesh, around), cells_under(mesh, shape))
+    faces = faces_of_cells(mesh, cells)
+    # One that lies wholly on a top has that level, which may be lower than the patch's.
+    sides = shapely.linestrings(mesh.nodes[mesh.faces.nodes[faces]])
+    faces = np.delete(faces, shapely.STRtree(sides).query(tops[is_kept], "covers")[1])
+    return Joined(shape, faces, shapely.multipolygons(tops[is_short]))
+
+
+def _is_solid(patch: Patch) -> bool:
+    return patch.may_fill and bool(patch.line or not patch.terrain)
+
+
+def _parts_of(patch: Patch) -> tuple[Any, Any]:
+    """Its lines or its polygons, and the top of each."""
+    if not patch.line:
+        return (shapely.get_parts(patch.polygons),) * 2
+    lines = shapely.force_2d(shapely.get_parts(patch.lines))
+    middles = shapely.line_interpolate_point(lines, 0.5, normalized=True)
+    half = np.median(shapely.distance(patch.polygons.boundary, middles))
+    return lines, shapely.buffer(lines, half, cap_style="flat")
+
+
+def _cell_sizes(mesh: Mesh, shapes: Any) -> Floats:
+    """The width of the largest cell under each polygon, or 0 if it is off the mesh."""
+    sizes, cells = np.zeros(len(shapes)), cells_under(mesh, shapely.geometrycollections(shapes))
+    shape, at = shapely.STRtree(cell_polygons(mesh, cells)).query(shapes, "intersects")
+    np.maximum.at(sizes, shape, np.sqrt(mesh.areas[cells[at]]))
+    return sizes

@@ -1,0 +1,42 @@
+"""The pieces that an embankment leaves of cells, and the faces at which it parts them.
+
+A cell has one level, so it stands for only one of its pieces: that with a channel, or else that with its
+centre, or else the largest. Water may pass between two cells only if those pieces touch.
+"""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from thalweg.model.arrays import Floats, Indices, Mask, least_of
+from thalweg.model.earthworks.samples import cell_polygons
+from thalweg.model.mesh import Mesh
+
+NUDGE = np.array([3.1e-6, 1.7e-6])  # m: puts a centre that is just on a line to one side of it
+_GAP = 2e-7  # m, on each side of a line
+
+
+def pieces_left(mesh: Mesh, cells: Indices, shape: Any) -> tuple[Indices, Any]:
+    """What a shape leaves of some cells, with each piece's cell."""
+    rest = shapely.difference(shapely.make_valid(cell_polygons(mesh, cells)), shape.buffer(_GAP))
+    pieces, of = shapely.get_parts(rest, return_index=True)
+    has_area = shapely.area(pieces) > 0
+    return cells[of[has_area]], pieces[has_area]
+
+
+def parted(mesh: Mesh, faces: Indices, shape: Any, channels: Floats) -> Indices:
+    """The inner faces, among some, at which a shape parts the cells. `channels` are points in those."""
+    faces = faces[mesh.faces.cells[faces, 1] >= 0]
+    cells, pieces = pieces_left(mesh, np.unique(mesh.faces.cells[faces]), shape)
+    has_channel = shapely.intersects(shapely.multipoints(channels), pieces)
+    ranks = 2 * has_channel + has_centre(mesh, cells, pieces) + shapely.area(pieces) / mesh.areas[cells] / 2
+    own, best = np.full(mesh.cell_count, None), least_of(cells, -ranks)
+    own[cells[best]] = pieces[best]
+    found: Indices = faces[~shapely.dwithin(*own[mesh.faces.cells[faces].T], _GAP / 2)]
+    return found
+
+
+def has_centre(mesh: Mesh, cells: Indices, pieces: Any) -> Mask:
+    found: Mask = shapely.intersects_xy(pieces, mesh.centres[cells] + NUDGE)
+    return found
