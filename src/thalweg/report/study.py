@@ -203,7 +203,7 @@ def _named(run: Run, name: str) -> str:
 
 
 def _profiles(study: Study) -> Iterator[Chart]:
-    """All the runs together, in a colour for each event, and then each event's changes."""
+    """All the runs together, told apart by colour and dashes, and then each event's changes."""
     cells, units = study.reach.cells, study.units
     if len(cells) < 2:
         return
@@ -215,10 +215,12 @@ def _profiles(study: Study) -> Iterator[Chart]:
         levels = (
             without_runoff(run.solution).peaks.wse[cells] if run.solution else np.full(len(cells), np.nan)
         )
-        line = Series(_named(run, run.name), along, levels / size)
-        if len(events) > 1 and len(scenarios) <= len(_STYLES):
-            line = replace(line, style=_STYLES[scenarios.index(run.scenario)], colour=events.index(run.event))
-        series.append(line)
+        colour, style = events.index(run.event), scenarios.index(run.scenario)
+        if len(events) == 1 or len(scenarios) > len(_STYLES):
+            colour, style = style, colour
+        series.append(
+            Series(_named(run, run.name), along, levels / size, _STYLES[style % len(_STYLES)], colour)
+        )
     yield Chart("All runs", across, label("Level", "length", units), series, wide=True)
     for scenario in scenarios[1:]:
         changes = [
