@@ -1,11 +1,12 @@
 """Meshes with subgrid tables, from an outline and a terrain."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from thalweg.meshing import cache
 from thalweg.model import Mesh
-from thalweg.model.guides import BridgeWaterway, Cut, Guide, Waterway, distinct, key_of
+from thalweg.model.ground import Patch
+from thalweg.model.guides import BridgeWaterway, Cut, DesignSurface, Guide, Waterway, distinct, key_of
 from thalweg.model.spatial import SpatialReference, Surface
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ def build_mesh(
     surface: Surface,
     key: str | None,
     reference: SpatialReference,
+    patched: Callable[[Patch], Surface] | None = None,
 ) -> Mesh:
     """A mesh and its tables, from the cache if these inputs have been meshed before.
 
@@ -31,6 +33,7 @@ def build_mesh(
         surface: The ground.
         key: Text that changes whenever the surface's levels do, or None to leave the cache alone.
         reference: The mesh's coordinate system.
+        patched: Gives the ground with a patch laid on it. Only a `DesignSurface` needs it.
     """
     guides = distinct(guides)
     digest = key and _digest(outline, cell_size, guides, key, reference)
@@ -41,6 +44,7 @@ def build_mesh(
     from thalweg.meshing.approaches import refinements_at
     from thalweg.meshing.channels import channels_through
     from thalweg.meshing.cuts import channels_cut
+    from thalweg.meshing.fills import crests_in
     from thalweg.meshing.layout import lay_out
     from thalweg.meshing.tables import tabulate
     from thalweg.meshing.voids import refuse_voids
@@ -49,7 +53,11 @@ def build_mesh(
     waterways = [each for each in guides if isinstance(each, Waterway)]
     channels = channels_through(waterways, outline, surface, cell_size)
     channels += channels_cut([each for each in guides if isinstance(each, Cut)], outline, surface)
-    guides = [each for each in guides if not isinstance(each, Waterway | Cut)]
+    designs = [each for each in guides if isinstance(each, DesignSurface)]
+    guides = [each for each in guides if not isinstance(each, Waterway | Cut | DesignSurface)]
+    for design in designs:
+        assert patched
+        guides += crests_in(design, surface, patched(design.patch), outline, cell_size)
     for bridge in (each for each in waterways if isinstance(each, BridgeWaterway)):
         guides += refinements_at(bridge, channels, outline)
     nodes, cells, centres, crest_faces = lay_out(

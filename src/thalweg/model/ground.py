@@ -23,7 +23,7 @@ Earthwork = Literal["fill", "cut", "both"]
 class TerrainFile:
     """One file of a terrain. Its content identifies it, so a model that is moved keeps its digest."""
 
-    path: str = field(compare=False)
+    path: str = field(compare=False, repr=False)
     digest: str
     unit_size: float  # metres in one unit of its levels
 

@@ -87,7 +87,20 @@ class Cut:
         return self.patch.lines
 
 
-Guide = Breakline | Refinement | BoundaryEnd | Waterway | Cut
+@dataclass(frozen=True)
+class DesignSurface:
+    """The patch of a second terrain. Faces follow the middle of each long fill in it."""
+
+    patch: Patch
+    label: str = field(compare=False)
+    cell_size: None = None
+
+    @property
+    def shape(self) -> "Polygon":
+        return self.patch.polygons
+
+
+Guide = Breakline | Refinement | BoundaryEnd | Waterway | Cut | DesignSurface
 
 
 def size_across(width: float, count: int) -> float:
@@ -100,8 +113,8 @@ def key_of(guide: Guide) -> str:
     import shapely
 
     place = shapely.to_wkb(shapely.normalize(guide.shape), hex=True, output_dimension=2, byte_order=1)
-    size = guide.patch if isinstance(guide, Cut) else guide.cell_size and float(guide.cell_size)
-    return hashlib.sha256(f"{type(guide).__name__} {size} {place}".encode()).hexdigest()
+    detail = getattr(guide, "patch", guide.cell_size and float(guide.cell_size))
+    return hashlib.sha256(f"{type(guide).__name__} {detail} {place}".encode()).hexdigest()
 
 
 def distinct(guides: Iterable[Guide]) -> tuple[Guide, ...]:

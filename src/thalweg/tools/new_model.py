@@ -113,7 +113,7 @@ def new_model(request: NewModelRequest, context: Context) -> Reply:
     drafts = context.drafts(out)
     draft = drafts.folder / name
     guides = [guide for each in edits for guide in each.guides(site.reference, files)]
-    guides += [cut for each in edits for cut in each.cuts(site.reference, site.ground, files)]
+    guides += (guide for each in edits for guide in each.ground_guides(site.reference, site.ground, files))
     case = site.case(draft, guides)
     case = with_edits(case, edits, context) or case
 

@@ -24,6 +24,7 @@ from thalweg.model.earthworks.barriers import LONG
 from thalweg.model.edits.places import areas_of
 from thalweg.model.ground import Ground, Patch
 from thalweg.model.guides import Axis, Breakline, Cut, Guide, Refinement, Waterway, distinct
+from thalweg.model.spatial import Surface
 from thalweg.units import UnitSystem, parse_quantity, split_quantity
 
 _SECONDS_A_CELL, _SECONDS_A_PIXEL = 5e-5, 4e-7
@@ -132,9 +133,15 @@ class Site:
     def case(self, path: Path, guides: Iterable[Guide]) -> Case:
         """The dry, closed mesh that the edits of the model file at `path` start from."""
         table, guides = self._table, self._followed(guides)
-        surface = with_patches(self.surface, self.ground.patches, self.reference, self._files.permit)
+
+        def patched(*more: Patch) -> Surface:
+            patches = *self.ground.patches, *more
+            return with_patches(self.surface, patches, self.reference, self._files.permit)
+
         with blaming("terrain" if table.outline is None else "outline"):
-            mesh = build_mesh(self.outline, self.cell_size, guides, surface, self._key, self.reference)
+            mesh = build_mesh(
+                self.outline, self.cell_size, guides, patched(), self._key, self.reference, patched
+            )
         return Case(
             name=path.stem,
             mesh=mesh,

@@ -132,7 +132,7 @@ class ModelFile:
         for place, edit in self.contents.all_edits().items():
             with self._blaming(*place):
                 guides += edit.guides(site.reference, files)
-                guides += edit.cuts(site.reference, site.ground, files)
+                guides += edit.ground_guides(site.reference, site.ground, files)
         for index, edit in enumerate(self.contents.edit):  # a scenario's can't, since all share the mesh
             with self._blaming("edit", index):
                 site.fill_voids(edit.void_fills(site.reference, site.ground, files))

@@ -9,18 +9,24 @@ import shapely
 from thalweg.model.earthworks.barriers import is_slender
 
 _SPUR = 2  # widths: a branch that is shorter only leads into a corner
+_MOST_SIDES = 4000  # that are added, since the time for the triangles grows faster than their number
 
 
 def axes_of(polygons: Any) -> Iterator[Any]:
     """Those of the slender ones among some polygons. They end about a width short of the polygons' ends."""
     parts = shapely.get_parts(polygons)
-    for part in parts[is_slender(parts)]:
-        width = 2 * part.area / part.length
-        lines = _chordal_axis(part.simplify(width / 20).segmentize(width))
-        ends = shapely.get_coordinates([shapely.get_point(lines, at) for at in (0, -1)]) @ (1, 1j)
-        _, place, counts = np.unique(ends, return_inverse=True, return_counts=True)
-        is_spur = (counts[place] == 1).reshape(2, -1).any(axis=0) & (shapely.length(lines) < _SPUR * width)
-        yield from shapely.simplify(_merged(lines[~is_spur]), width / 10)
+    for part in parts[is_slender(parts) & (shapely.area(parts) > 0)]:
+        yield from axis_of(part)
+
+
+def axis_of(polygon: Any) -> Any:
+    """The lines along the middle of one polygon and of its branches."""
+    width = 2 * polygon.area / polygon.length
+    lines = _chordal_axis(polygon.simplify(width / 20).segmentize(max(width, polygon.length / _MOST_SIDES)))
+    ends = shapely.get_coordinates([shapely.get_point(lines, at) for at in (0, -1)]) @ (1, 1j)
+    _, place, counts = np.unique(ends, return_inverse=True, return_counts=True)
+    is_spur = (counts[place] == 1).reshape(2, -1).any(axis=0) & (shapely.length(lines) < _SPUR * width)
+    return shapely.simplify(_merged(lines[~is_spur]), width / 10)
 
 
 def _chordal_axis(polygon: Any) -> Any:

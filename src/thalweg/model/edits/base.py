@@ -15,7 +15,7 @@ from thalweg.model.changes import Change, Target
 from thalweg.model.clock import with_fitted_times
 from thalweg.model.edits.fields import Free, marks, named_files, renamed_files
 from thalweg.model.ground import Ground, Patch
-from thalweg.model.guides import Cut, Guide
+from thalweg.model.guides import Guide
 from thalweg.model.mesh import Mesh
 from thalweg.model.rainfall import Rainfall, RainReading
 from thalweg.model.spatial import Levels, SpatialReference, Surface
@@ -156,8 +156,8 @@ class Edit(Strict):
         """What a mesh that is made from a terrain must follow for this edit."""
         return ()
 
-    def cuts(self, reference: SpatialReference, ground: Ground, files: Files) -> Iterable[Cut]:
-        """The channels that this edit may dig in a terrain that is to be meshed."""
+    def ground_guides(self, reference: SpatialReference, ground: Ground, files: Files) -> Iterable[Guide]:
+        """As `guides`, for those that depend on the terrain that is to be meshed."""
         return ()
 
     def void_fills(self, reference: SpatialReference, ground: Ground, files: Files) -> Iterable[Patch]:

@@ -20,7 +20,7 @@ from thalweg.model.edits.fields import MAX_POINTS, Area, FileName, Free, Length,
 from thalweg.model.edits.places import areas_of, extent, lines_of
 from thalweg.model.edits.roughness import ROUGHEST, SMOOTHEST
 from thalweg.model.ground import Earthwork, Ground, Patch
-from thalweg.model.guides import Axis, Breakline, Cut, Guide
+from thalweg.model.guides import Axis, Breakline, Cut, DesignSurface, Guide
 from thalweg.model.mesh import Mesh
 from thalweg.model.source_shares import with_sources_spread
 from thalweg.model.spatial import Levels, SpatialReference
@@ -157,13 +157,16 @@ class GroundEdit(_Raising):
             elif self.area and not self.terrain:
                 yield from (Axis(line, label) for line in axes_of(areas_of(self.area, reference, files)))
 
-    def cuts(self, reference: SpatialReference, ground: Ground, files: Files) -> list[Cut]:
-        if not self.width or self.terrain or self.earthwork in ("fill", "both") or (self._height or 0) > 0:
-            return []
-        with blaming("line"):
-            patches = self._patches(reference, ground, files)
-        width, earthwork = parse_quantity(self.width, "length"), self.earthwork or "both"
-        return [Cut(replace(each, earthwork=earthwork), width, "a cut") for each in patches]
+    def ground_guides(self, reference: SpatialReference, ground: Ground, files: Files) -> Iterator[Guide]:
+        may_dig = self.earthwork in (None, "cut") and (self._height or 0) <= 0
+        with blaming(self._place):
+            if self.terrain and not self.line:
+                (patch,) = self._patches(reference, ground, files)
+                yield DesignSurface(patch, f"the terrain {self.terrain}")
+            elif self.width and may_dig and not self.terrain:
+                width, earthwork = parse_quantity(self.width, "length"), self.earthwork or "both"
+                for patch in self._patches(reference, ground, files):
+                    yield Cut(replace(patch, earthwork=earthwork), width, "a cut")
 
     def void_fills(self, reference: SpatialReference, ground: Ground, files: Files) -> list[Patch]:
         if self._height is not None:

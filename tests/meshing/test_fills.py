@@ -1,0 +1,41 @@
+"""Roads and levees that are given as a second terrain."""
+
+import numpy as np
+import pytest
+
+from tests.cases.valleys import joined, write_raster
+from thalweg import open_case
+
+X, Y = np.meshgrid(np.arange(200) + 0.5, np.arange(140) + 0.5)
+GROUND = 100 + X / 300 - 1.5 * (np.abs(X - 120) < 4)
+
+
+def opened(folder, design, scenario="design"):
+    write_raster(folder / "terrain.tif", GROUND)
+    write_raster(folder / "design.tif", design)
+    (folder / "model.toml").write_text("""
+[mesh]
+terrain = "terrain.tif"
+cell_size = "20 m"
+vertical_unit = "m"
+[[scenario]]
+name = "existing"
+[[scenario]]
+name = "design"
+edit = [{kind = "ground", terrain = "design.tif", vertical_unit = "m"}]
+""")
+    return open_case(folder / "model.toml", scenario=scenario).mesh
+
+
+@pytest.mark.parametrize(("width", "side_slope"), [(3, 2), (1.5, 0.01), (8, 3)])
+@pytest.mark.parametrize("course", [50 + 0.3 * X, 70 + 25 * np.sin(X / 40)], ids=["straight", "winding"])
+def test_a_levee_holds_to_its_crest(tmp_path, course, width, side_slope):
+    levee = 102.5 - (np.abs(Y - course) - width / 2).clip(0) / side_slope
+    mesh = opened(tmp_path, np.maximum(GROUND, levee))
+    assert not joined(mesh, 102.4, (100, 1), (100, 139))
+    assert np.array_equal(opened(tmp_path, np.maximum(GROUND, levee), "existing").nodes, mesh.nodes)
+
+
+def test_a_pad_and_the_noise_of_a_survey_leave_the_squares(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.15, X.shape)
+    assert opened(tmp_path, GROUND + noise + 2 * (np.hypot(X - 60, Y - 70) < 45)).cell_count == 10 * 7
