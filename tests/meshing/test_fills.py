@@ -36,6 +36,13 @@ def test_a_levee_holds_to_its_crest(tmp_path, course, width, side_slope):
     assert np.array_equal(opened(tmp_path, np.maximum(GROUND, levee), "existing").nodes, mesh.nodes)
 
 
+def test_a_berm_on_one_side_does_not_draw_the_line_off_the_crest(tmp_path):
+    across = Y - 45 - 0.2 * X
+    berm = np.where((across > 0) & (across < 25), 101.2, 0)
+    mesh = opened(tmp_path, np.maximum(GROUND, np.maximum(berm, 102.5 - (np.abs(across) - 1.5).clip(0) / 2)))
+    assert not joined(mesh, 102.4, (100, 1), (100, 139))
+
+
 def test_a_pad_and_the_noise_of_a_survey_leave_the_squares(tmp_path):
     noise = np.random.default_rng(0).normal(0, 0.15, X.shape)
     assert opened(tmp_path, GROUND + noise + 2 * (np.hypot(X - 60, Y - 70) < 45)).cell_count == 10 * 7

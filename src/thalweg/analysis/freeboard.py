@@ -1,6 +1,7 @@
 """How far the highest water stays below a road, a levee or a bridge, where it comes closest."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ EMBANKMENT = "embankment"  # with its number, the name of fill that is drawn as 
 
 _SAMPLES, _STEPS = 400, 12  # along a line, and outwards from it on each side
 _SAME_LEVEL = 0.01  # m
+_LEAST_HEIGHT = 0.3  # m
 _FAR_BELOW = -1e6  # m
 
 
@@ -77,6 +79,11 @@ class _Line:
         places = self.points[:, None, None] + offsets[..., None] * normals[:, None, None]
         self._beside = _cells_at(mesh, places.reshape(-1, 2), line.buffer(1.1 * far)).reshape(_SAMPLES, 2, -1)
 
+    def stands_out(self, mesh: Mesh, levels: Floats) -> bool:
+        """Whether these levels are mostly well above the ground on both sides."""
+        ground = np.append(mesh.bed, np.inf)[self._beside].min(axis=2).max(axis=1)
+        return bool((levels > ground + _LEAST_HEIGHT).sum() > np.isfinite(ground).sum() / 2)
+
     def crest(self, name: str, part: Any, levels: Floats) -> Crest:
         """The crest that has these levels, without the points at which they are NaN."""
         kept = ~np.isnan(levels) & (self._beside >= 0).any(axis=(1, 2))
@@ -103,14 +110,16 @@ def _of_embankments(case: Case, terrain: Surface | None) -> Iterator[Crest]:
     patches = case.ground.patches if case.ground else ()
     banks = [(at, each) for at, each in enumerate(patches) if each.may_fill]
     lines = [(at, patch, line) for at, patch in banks for line in _lines_of(patch, case.mesh)]
-    for number, (at, patch, shape) in enumerate(lines, 1):
+    numbers = count(1)
+    for at, patch, shape in lines:
         half = patch.polygons.boundary.distance(shape.interpolate(0.5, normalized=True))
         line = _Line(case.mesh, terrain, shape, half, half + patch.reach)
         levels = _top_of(patch, line, terrain)
         for later in patches[at + 1 :]:
             if later.may_cut and not later.terrain:  # a bridge's opening is no part of the road
                 levels = np.where(later.applied(line.points, levels) < levels - _SAME_LEVEL, np.nan, levels)
-        yield line.crest(f"{EMBANKMENT} {number}", "crest", levels)
+        if patch.line or line.stands_out(case.mesh, levels):  # a polygon may as well be a ditch
+            yield line.crest(f"{EMBANKMENT} {next(numbers)}", "crest", levels)
 
 
 def _lines_of(patch: Patch, mesh: Mesh) -> list[Any]:
@@ -122,8 +131,10 @@ def _lines_of(patch: Patch, mesh: Mesh) -> list[Any]:
 
     if patch.line:
         return list(shapely.get_parts(patch.lines))
+    if patch.level is None:  # those that are raised by a height are buildings
+        return []
     shortest = LONG * np.sqrt(np.median(mesh.areas))
-    return [] if patch.terrain else [each for each in axes_of(patch.polygons) if each.length > shortest]
+    return [each for each in axes_of(patch.polygons) if each.length > shortest]
 
 
 def _top_of(patch: Patch, line: _Line, terrain: Surface | None) -> Floats:

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 from thalweg.meshing import cache
 from thalweg.model import Mesh
 from thalweg.model.ground import Patch
-from thalweg.model.guides import BridgeWaterway, Cut, DesignSurface, Guide, Waterway, distinct, key_of
+from thalweg.model.guides import (
+    Breakline,
+    BridgeWaterway,
+    Cut,
+    DesignSurface,
+    Guide,
+    Waterway,
+    distinct,
+    key_of,
+)
 from thalweg.model.spatial import SpatialReference, Surface
 
 if TYPE_CHECKING:
@@ -52,7 +61,14 @@ def build_mesh(
     refuse_voids(surface, outline, reference)
     waterways = [each for each in guides if isinstance(each, Waterway)]
     channels = channels_through(waterways, outline, surface, cell_size)
-    channels += channels_cut([each for each in guides if isinstance(each, Cut)], outline, surface)
+    for cut in [each for each in guides if isinstance(each, Cut)]:
+        if dug := [*channels_cut(cut, outline, surface)]:
+            channels += dug
+            # Its line was given a breakline in case it was an embankment.
+            middle = cut.shape.buffer(surface.pixel / 100)
+            guides = [
+                each for each in guides if not (isinstance(each, Breakline) and middle.covers(each.line))
+            ]
     designs = [each for each in guides if isinstance(each, DesignSurface)]
     guides = [each for each in guides if not isinstance(each, Waterway | Cut | DesignSurface)]
     for design in designs:

@@ -1,6 +1,6 @@
 """The banks of the channels that a model's edits dig, which are not in the terrain."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import shapely
@@ -16,15 +16,14 @@ _FEWEST = 8  # sections with banks
 _TRIES = 3  # to find where a side slope meets the ground
 
 
-def channels_cut(cuts: Iterable[Cut], outline: shapely.Geometry, surface: Surface) -> Iterator[Channel]:
+def channels_cut(cut: Cut, outline: shapely.Geometry, surface: Surface) -> Iterator[Channel]:
     """A channel for each line. One that would be filled anywhere is an embankment, and has none."""
-    for cut in cuts:
-        step = max(cut.width / 4, surface.pixel)
-        for line in shapely.get_parts(shapely.line_merge(shapely.force_2d(cut.shape) & outline.envelope)):
-            stations = np.linspace(0, line.length, int(line.length / step) + 2)
-            path = shapely.get_coordinates(shapely.line_interpolate_point(line, stations))
-            if channel := _channel_along(path, cut, shapely.intersects_xy(outline, path), surface):
-                yield channel
+    step = max(cut.width / 4, surface.pixel)
+    for line in shapely.get_parts(shapely.line_merge(shapely.force_2d(cut.shape) & outline.envelope)):
+        stations = np.linspace(0, line.length, int(line.length / step) + 2)
+        path = shapely.get_coordinates(shapely.line_interpolate_point(line, stations))
+        if channel := _channel_along(path, cut, shapely.intersects_xy(outline, path), surface):
+            yield channel
 
 
 def _channel_along(path: Floats, cut: Cut, is_inside: Mask, surface: Surface) -> Channel | None:

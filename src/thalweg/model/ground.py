@@ -43,7 +43,8 @@ class Patch:
         reach: How far beyond the polygons the side slopes may extend.
         voids_only: Whether it leaves the ground as it is wherever there is a level.
         channels: Points in channels that share cells with its embankments, and that those must not dam.
-        joints: The mesh's faces that it also raises, where its embankments meet others.
+        joined: The embankments that it meets, with its own.
+        joint_faces: The mesh's faces that it raises to their crests, besides its own.
     """
 
     top: str
@@ -56,10 +57,11 @@ class Patch:
     reach: float = 0.0
     voids_only: bool = False
     channels: str | None = None
-    joints: tuple[int, ...] = ()
+    joined: str | None = None
+    joint_faces: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "joints", tuple(self.joints))  # JSON gives a list
+        object.__setattr__(self, "joint_faces", tuple(self.joint_faces))  # JSON gives a list
 
     def __getstate__(self) -> dict[str, Any]:
         """The fields alone, since the shapes and indexes that are made from them are far larger."""

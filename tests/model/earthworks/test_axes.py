@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from tests.cases.valleys import box, write_raster
+from tests.cases.valleys import box, edited, valley, write_raster
 from thalweg import open_case
 from thalweg.analysis.freeboard import crests_of
 from thalweg.model.earthworks.axes import axes_of
@@ -38,3 +38,8 @@ def test_a_meshed_model_follows_it_and_has_its_crest_unless_it_is_short_or_off_t
     assert len(case.guides) == 1
     assert case.mesh.nodes[case.mesh.faces.nodes[case.mesh.sills > 51.9], 0] == pytest.approx(45, abs=0.01)
     assert crests_of(case, None)[0].levels == pytest.approx(52)
+
+
+def test_a_ditch_and_a_long_building_have_no_crest(tmp_path):
+    case = edited(valley("terrain", tmp_path), "ground", area=box(5, 47, 195, 53), level="98 m")
+    assert not crests_of(edited(case, "ground", area=box(5, 77, 195, 83), raise_="4 m"), None)

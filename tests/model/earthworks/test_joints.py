@@ -57,3 +57,12 @@ def test_a_levee_that_ends_on_a_low_pad_does_not_run_on_across_it(tmp_path):
     case = edited(valley("terrain", tmp_path), "ground", area=box(55, 45, 145, 105), level="102 m")
     mesh = edited(case, "ground", area=box(102, -5, 104, 52), level="104 m").mesh
     assert mesh.nodes[mesh.faces.nodes[mesh.sills > 103], 1].max() <= 60
+
+
+@pytest.mark.parametrize("base", ["tables", "terrain"])
+@pytest.mark.parametrize("order", [(0, 1, 2), (1, 0, 2), (1, 2, 0)])
+def test_a_short_spillway_keeps_its_level_between_higher_reaches(tmp_path, base, order):
+    case, reaches = valley(base, tmp_path), [(35, 65, 102), (-5, 35, 104), (65, 105, 104)]
+    for south, north, level in (reaches[at] for at in order):
+        case = edited(case, "ground", area=box(102, south, 104, north), level=f"{level} m")
+    assert joined(case.mesh, 102.01) and not joined(case.mesh, 101.99)

@@ -40,6 +40,7 @@ class Barrier(NamedTuple):
     on_top: Indices | None = None  # if given, the faces are no chain, but those of these cells on its crest
     edges: Any = None  # of an embankment's top, which give the direction of its crest
     on_breaklines: Indices | None = None  # the faces that the mesh laid along any line
+    is_joint: bool = False  # so that its crest may be an earlier edit's
 
     @property
     def is_chain(self) -> bool:
@@ -47,8 +48,11 @@ class Barrier(NamedTuple):
 
     def nearest(self, points: Floats) -> Floats:
         """The place on the barrier that is nearest to each point."""
-        shapely.prepare(self.shape)
-        ways = shapely.shortest_line(self.shape, shapely.points(points))
+        parts, spots = shapely.get_parts(self.shape), shapely.points(points)
+        shapely.prepare(parts)
+        ways = shapely.shortest_line(
+            parts[shapely.STRtree(parts).nearest(spots) if len(parts) > 1 else 0], spots
+        )
         places: Floats = shapely.get_coordinates(ways)[::2]
         return places
 
@@ -80,9 +84,8 @@ def barriers_of(mesh: Mesh, patches: Iterable[Patch]) -> list[Barrier]:
     found = list[Barrier]()
     for patch in (each for each in patches if each.may_fill):
         found += (_clear_of_channels(mesh, each, patch.channel_points) for each in _barriers(mesh, patch))
-        if patch.joints:
-            shape = patch.lines if patch.line else patch.polygons.buffer(-_WITHIN)
-            found.append(Barrier(shape, np.array(patch.joints)))
+        if patch.joint_faces:
+            found.append(Barrier(shapely.from_wkb(patch.joined), np.array(patch.joint_faces), is_joint=True))
     return [barrier for barrier in found if len(barrier.faces)]
 
 

@@ -10,7 +10,7 @@ import shapely
 
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices
-from thalweg.model.earthworks.barriers import Barrier, barriers_of, chained, onto_barriers, open_shares
+from thalweg.model.earthworks.barriers import LONG, Barrier, barriers_of, chained, onto_barriers, open_shares
 from thalweg.model.earthworks.channels import Channels, channels_beside
 from thalweg.model.earthworks.constrictions import constrictions
 from thalweg.model.earthworks.joints import joined
@@ -90,9 +90,9 @@ class Earthworks:
         """The earthworks with each patch's `joints` found, and its `channels` if there is a terrain."""
         if not len(self.cells):
             return self
-        patches, channels = list[Patch](), []
+        patches, channels, reach = list[Patch](), [], LONG * self._cell_size
         for patch in self.patches:
-            earlier = [*self.earlier, *patches]
+            earlier = _within(reach, patch.footprint, [*self.earlier, *patches])
             whole = joined(self.mesh, patch, earlier)
             shapes = [each.shape for each in barriers_of(self.mesh, [patch])]
             shapes = [patch.lines] if patch.line and shapes else shapes
@@ -105,7 +105,7 @@ class Earthworks:
                 points = np.vstack([each.channel_points for each in (*earlier, patch)])
                 faces = parted(self.mesh, whole.faces, whole.shape, points)
                 faces = np.setdiff1d(faces, chained(barriers_of(self.mesh, [*earlier, patch])))
-                patch = replace(patch, joints=tuple(faces.tolist()))
+                patch = replace(patch, joined=whole.shape.wkb_hex, joint_faces=tuple(faces.tolist()))
             patches.append(patch)
         return replace(self, patches=patches, channels=channels)
 
@@ -198,7 +198,7 @@ class Earthworks:
                 if (owners := owners_of(barrier)) is not None:
                     at = np.flatnonzero(np.isin(pieces.owners, owners))
                     places = barrier.stood_for(pieces.owners[at], points[at])
-                    yield at, self.applied(places, pieces.levels[at])
+                    yield at, self._on_crest(barrier, places, pieces.levels[at])
 
         # A cut through an embankment also takes the fill that its cells were given beside it.
         for at, crests in on_crests(each for each in self._earlier_barriers if not each.is_chain):
@@ -214,9 +214,11 @@ class Earthworks:
     @cached_property
     def _near(self) -> list[Patch]:
         """The earlier patches that may share a face with these."""
-        reach = 3 * np.sqrt(self.mesh.areas[self.cells].max())
-        box = self.footprint.envelope.buffer(reach)
-        return [patch for patch in self.earlier if box.intersects(shapely.box(*patch.bounds))]
+        return _within(3 * self._cell_size, self.footprint, self.earlier)
+
+    @cached_property
+    def _cell_size(self) -> float:
+        return float(np.sqrt(self.mesh.areas[self.cells].max()))
 
     @cached_property
     def _earlier_barriers(self) -> list[Barrier]:
@@ -229,6 +231,12 @@ class Earthworks:
         places = onto_barriers(self._earlier_barriers, along.owners, along.points)
         displaced = along.owners[shapely.intersects_xy(self.footprint, places)]
         return np.union1d(faces_of_cells(self.mesh, self.cells), np.append(displaced, chained(self.barriers)))
+
+    def _on_crest(self, barrier: Barrier, places: Floats, levels: Floats) -> Floats:
+        """The new ground at places on a barrier, which stand for ground that is at `levels`."""
+        for patch in self.earlier if barrier.is_joint else ():
+            levels = levels if patch.terrain else patch.applied(places, levels)
+        return self.applied(places, levels)
 
     def _before(self, points: Floats) -> Floats:
         """The old ground near the patches. It has the earlier ones' exact edges, which pixels would blur."""
@@ -253,8 +261,9 @@ class Earthworks:
         for items, crests in map(moved, self._earlier_barriers):
             places[items] = crests
         new = self.applied(places, levels).copy()
-        for items, crests in map(moved, self.barriers):
-            new[items] = np.maximum(new[items], self.applied(crests, levels[items]))
+        for barrier in self.barriers:
+            items, crests = moved(barrier)
+            new[items] = np.maximum(new[items], self._on_crest(barrier, crests, levels[items]))
         return new
 
     def _nearer_cells(self, barrier: Barrier) -> Indices:
@@ -282,3 +291,10 @@ class Earthworks:
             )
             mesh = replace(mesh, constrictions=found, raised_faces=self._raised_faces(mesh))
         return Built(mesh, samples.points[kept], levels[kept], areas[kept])
+
+
+def _within(reach: float, shape: Any, patches: Iterable[Patch]) -> list[Patch]:
+    """The patches whose boxes come within a distance of a shape's."""
+    west, south, east, north = np.array(shape.bounds) + reach * np.array([-1, -1, 1, 1])
+    boxes = ((patch, *patch.bounds) for patch in patches)
+    return [patch for patch, w, s, e, n in boxes if w <= east and e >= west and s <= north and n >= south]

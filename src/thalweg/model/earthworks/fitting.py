@@ -10,6 +10,8 @@ from thalweg.model.ground import Patch
 from thalweg.model.mesh import Mesh
 from thalweg.model.nearest import Nearest
 
+_AT_EDGE = 0.05  # of a cut's width
+
 
 def with_reach(patch: Patch, mesh: Mesh) -> Patch:
     """The patch with a reach that takes in all of its side slopes, and little more."""
@@ -35,7 +37,7 @@ def with_reach(patch: Patch, mesh: Mesh) -> Patch:
     return replace(patch, reach=float(min(widest.reach, furthest + 2 * sizes.max(initial=0))))
 
 
-def out_through_the_edge(patch: Patch, mesh: Mesh) -> Patch:
+def with_ends_open(patch: Patch, mesh: Mesh) -> Patch:
     """The patch, with a cut carried on through the mesh's edge where its line ends there.
 
     Its square end would leave a corner of the old ground, as a weir across an inlet or an exit.
@@ -45,9 +47,15 @@ def out_through_the_edge(patch: Patch, mesh: Mesh) -> Patch:
     top, width = patch.polygons, patch.polygons.area / patch.lines.length
     lines = shapely.get_parts(patch.lines)
     for line in (*lines, *shapely.reverse(lines)):
-        end, behind = shapely.get_coordinates(shapely.line_interpolate_point(line, [0, width / 2]))
-        if mesh.cell_at(*(2 * end - behind)) is None:
-            top |= shapely.LineString([end, end + 4 * (end - behind)]).buffer(width / 2, cap_style="flat")
+        end, behind = shapely.get_coordinates(shapely.line_interpolate_point(line, [0, _AT_EDGE * width]))
+        onward = shapely.LineString([end, end + (end - behind) / _AT_EDGE]).buffer(
+            width / 2, cap_style="flat"
+        )
+        corners = shapely.get_coordinates(onward)
+        far = corners[(corners - end) @ (end - behind) > _AT_EDGE * width**2 / 2]
+        # Past a small hole, such as a pump house, it would cut ground that is meant to stay.
+        if all(mesh.cell_at(*each) is None for each in (2 * end - behind, *far)):
+            top |= onward
     return replace(patch, top=top.wkb_hex)
 
 

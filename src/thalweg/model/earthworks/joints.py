@@ -18,6 +18,7 @@ from thalweg.model.ground import Patch
 from thalweg.model.mesh import Mesh
 
 _TOUCHING = 0.05  # m
+_WITHIN = 1e-4  # m
 _NEAR = 2  # cells
 
 
@@ -51,8 +52,10 @@ def joined(mesh: Mesh, patch: Patch, earlier: Sequence[Patch]) -> Joined | None:
 
     overlaps = shapely.intersection(*shapely.buffer(tops[pairs], _TOUCHING))
     joints, of = shapely.get_parts(overlaps, return_index=True)
-    ties = shapely.shortest_line(shapely.point_on_surface(joints), shapes[pairs[:, of]]).ravel()
-    shape = shapely.union_all([*shapes[is_kept], *ties])
+    # Just within the polygons, so that the nearest place on them has their level.
+    inner = np.where(is_line, shapes, shapely.buffer(shapes, -_WITHIN, join_style="mitre"))
+    ties = shapely.shortest_line(shapely.point_on_surface(joints), inner[pairs[:, of]]).ravel()
+    shape = shapely.geometrycollections([*inner[is_kept], *ties])
     is_short = is_kept & ~is_line & (2 * shapely.minimum_bounding_radius(tops) <= LONG * sizes)
     around = shapely.union_all([*shapely.buffer(joints, _NEAR * sizes[pairs[0, of]]), *tops[is_short]])
     cells = np.intersect1d(cells_under(mesh, around), cells_under(mesh, shape))

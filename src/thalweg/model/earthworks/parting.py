@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from thalweg.model.arrays import Floats, Indices, Mask, least_of
-from thalweg.model.earthworks.samples import cell_polygons
+from thalweg.model.earthworks.samples import cell_polygons, without
 from thalweg.model.mesh import Mesh
 
 NUDGE = np.array([3.1e-6, 1.7e-6])  # m: puts a centre that is just on a line to one side of it
@@ -19,8 +19,10 @@ _GAP = 2e-7  # m, on each side of a line
 
 def pieces_left(mesh: Mesh, cells: Indices, shape: Any) -> tuple[Indices, Any]:
     """What a shape leaves of some cells, with each piece's cell."""
-    rest = shapely.difference(shapely.make_valid(cell_polygons(mesh, cells)), shape.buffer(_GAP))
-    pieces, of = shapely.get_parts(rest, return_index=True)
+    polygons = shapely.make_valid(cell_polygons(mesh, cells))
+    parts = shapely.buffer(shapely.get_parts(shape), _GAP, quad_segs=1)
+    part, at = shapely.STRtree(polygons).query(parts, "intersects")
+    pieces, of = shapely.get_parts(without(polygons, at, parts[part]), return_index=True)
     has_area = shapely.area(pieces) > 0
     return cells[of[has_area]], pieces[has_area]
 
@@ -29,7 +31,8 @@ def parted(mesh: Mesh, faces: Indices, shape: Any, channels: Floats) -> Indices:
     """The inner faces, among some, at which a shape parts the cells. `channels` are points in those."""
     faces = faces[mesh.faces.cells[faces, 1] >= 0]
     cells, pieces = pieces_left(mesh, np.unique(mesh.faces.cells[faces]), shape)
-    has_channel = shapely.intersects(shapely.multipoints(channels), pieces)
+    has_channel = np.zeros(len(pieces), bool)
+    has_channel[shapely.STRtree(pieces).query(shapely.points(channels), "intersects")[1]] = True
     ranks = 2 * has_channel + has_centre(mesh, cells, pieces) + shapely.area(pieces) / mesh.areas[cells] / 2
     own, best = np.full(mesh.cell_count, None), least_of(cells, -ranks)
     own[cells[best]] = pieces[best]

@@ -69,19 +69,27 @@ def within_cells(mesh: Mesh, cells: Indices, footprints: Iterable[Any]) -> Sampl
     return Samples(cells[owners[piece]], points[order], (shares / np.bincount(piece))[piece])
 
 
+def without(shapes: Any, owners: Indices, parts: Any) -> Any:
+    """The shapes less some parts, each of which is taken from the shape that `owners` numbers."""
+    rest, order = shapes.copy(), np.argsort(owners)
+    owners, parts = owners[order], parts[order]
+    # A shape may meet several parts, which are taken from it one round at a time.
+    rounds = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    for chosen in (rounds == each for each in range(rounds.max(initial=-1) + 1)):
+        rest[owners[chosen]] = shapely.difference(rest[owners[chosen]], parts[chosen])
+    return rest
+
+
 def _split(shapes: Any, footprint: Any) -> tuple[Indices, Any]:
     """The shapes cut at the footprint's edge, with the number of the shape that each piece came from."""
     parts, rest = shapely.get_parts(footprint), shapes.copy()
     shapely.prepare(parts)
     part, cut = shapely.STRtree(shapes).query(parts, "intersects")
     on_edge = np.flatnonzero(~shapely.contains(parts[part], shapes[cut]))
-    part, cut = (each[on_edge[np.argsort(cut[on_edge])]] for each in (part, cut))
+    part, cut = part[on_edge], cut[on_edge]
     rest[cut] = shapely.make_valid(shapes[cut], method="structure", keep_collapsed=False)
     inside = shapely.intersection(rest[cut], parts[part])
-    # A shape may meet several parts, which are taken from it one round at a time.
-    rounds = np.arange(len(cut)) - np.searchsorted(cut, cut)
-    for chosen in (rounds == each for each in range(rounds.max(initial=-1) + 1)):
-        rest[cut[chosen]] = shapely.difference(rest[cut[chosen]], parts[part[chosen]])
+    rest = without(rest, cut, parts[part])
     pieces, of = shapely.get_parts(np.append(rest, inside), return_index=True)
     has_area = shapely.area(pieces) > 0
     return np.append(np.arange(len(shapes)), cut)[of[has_area]], pieces[has_area]

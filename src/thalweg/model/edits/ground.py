@@ -285,7 +285,10 @@ class GroundEdit(_Raising):
             warnings.append("The ground is already as this would leave it.")
             return case.mesh, _Record(patches=[], warnings=warnings, state=state)
         fitted = [
-            {name: getattr(each, name) for name in ("top", "earthwork", "reach", "channels", "joints")}
+            {
+                name: getattr(each, name)
+                for name in ("top", "earthwork", "reach", "channels", "joined", "joint_faces")
+            }
             for each in works.patches
         ]
         return built.mesh, _Record(patches=fitted, warnings=warnings, state=state)
@@ -433,11 +436,11 @@ def _earthworks(
 ) -> "Earthworks":
     """The patches as they fit the case's mesh. `terrain` is that of a vendor's project."""
     from thalweg.model.earthworks.building import Earthworks
-    from thalweg.model.earthworks.fitting import out_through_the_edge, past_the_edge, with_reach
+    from thalweg.model.earthworks.fitting import past_the_edge, with_ends_open, with_reach
 
     mesh, ground = case.mesh, case.ground or Ground()
     second = files.surface(Ground(patches[0].terrain), mesh.reference, False) if patches[0].terrain else None
-    patches = [with_reach(out_through_the_edge(patch, mesh), mesh) for patch in patches]
+    patches = [with_reach(with_ends_open(patch, mesh), mesh) for patch in patches]
     if _has_terrain(case):
         patches = [past_the_edge(patch, mesh) for patch in patches]
         surveyed = replace(ground, patches=tuple(each for each in ground.patches if each.terrain))
