@@ -140,15 +140,13 @@ def error_estimates(
     squares = at_peaks = rise = 0.0
     for cell in scratch.active[block.first_active : block.end_active]:
         level, change = flow.level[cell], max(scratch.change[cell], scratch.change_to_dry[cell])
-        volume, wet_area = storage_at(grid, cell, level + change)
-        scratch.new_depth[cell] = volume * grid.inverse_area[cell]
+        scratch.new_depth[cell] = storage_at(grid, cell, level + change)[0] * grid.inverse_area[cell]
         error = change - _expected_change(flow, scratch, cell, single(step))
         if physics.has_rain:
             error *= error_weight(grid, flow, cell)
         elif has_tables(grid) and step < _BRIEF_STEP:
             # A tiny puddle's level is hardly solved, so its error would not fall with the step.
-            puddle = max(wet_area, flow.wet_area[cell]) * grid.inverse_area[cell] / _LEAST_WET_SHARE
-            error *= min(max(puddle, step / _BRIEF_STEP), 1.0)
+            error *= step / _BRIEF_STEP
         squares += error * error
         if is_event and level - flow.drawdown[cell] >= flow.peaks[cell].level:
             at_peaks += error * error
