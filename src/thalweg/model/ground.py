@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from thalweg.model.nearest import Nearest
 
 VERSION = 1  # of the JSON
+_CLEARLY = 0.1  # m
 
 Earthwork = Literal["fill", "cut", "both"]
 
@@ -43,8 +44,7 @@ class Patch:
         reach: How far beyond the polygons the side slopes may extend.
         voids_only: Whether it leaves the ground as it is wherever there is a level.
         channels: Points in channels that share cells with its embankments, and that those must not dam.
-        joined: The embankments that it meets, with its own.
-        joint_faces: The mesh's faces that it raises to their crests, besides its own.
+        joints: Embankments that it is a part of, each with the faces that it must raise besides its own.
     """
 
     top: str
@@ -57,11 +57,11 @@ class Patch:
     reach: float = 0.0
     voids_only: bool = False
     channels: str | None = None
-    joined: str | None = None
-    joint_faces: tuple[int, ...] = ()
+    joints: tuple[tuple[str, tuple[int, ...]], ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "joint_faces", tuple(self.joint_faces))  # JSON gives a list
+        # JSON gives lists.
+        object.__setattr__(self, "joints", tuple((shape, tuple(faces)) for shape, faces in self.joints))
 
     def __getstate__(self) -> dict[str, Any]:
         """The fields alone, since the shapes and indexes that are made from them are far larger."""
@@ -85,6 +85,18 @@ class Patch:
 
         points: Floats = shapely.get_coordinates(shapely.from_wkb(self.channels))
         return points
+
+    def is_below(self, other: "Patch") -> bool:
+        """Whether its top is clearly the lower. That is not known of one that follows the ground."""
+        return bool(self._mean_level < other._mean_level - _CLEARLY)
+
+    @cached_property
+    def _mean_level(self) -> float:
+        import shapely
+
+        if self.level is not None or self.height is not None or self.terrain:
+            return np.nan if self.level is None else self.level
+        return float(shapely.get_coordinates(self.lines, include_z=True)[:, 2].mean())
 
     @property
     def may_fill(self) -> bool:

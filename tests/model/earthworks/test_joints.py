@@ -66,3 +66,28 @@ def test_a_short_spillway_keeps_its_level_between_higher_reaches(tmp_path, base,
     for south, north, level in (reaches[at] for at in order):
         case = edited(case, "ground", area=box(102, south, 104, north), level=f"{level} m")
     assert joined(case.mesh, 102.01) and not joined(case.mesh, 101.99)
+
+
+@pytest.mark.parametrize("south", range(41, 60, 3))
+def test_a_gap_between_two_lines_is_open_or_has_a_warning(tmp_path, south):
+    case = valley("terrain", tmp_path)
+    for ends in ((-5, south), (south + 6, 105)):
+        case = edited(case, "ground", line=[[102 + y / 4, y] for y in ends], width="2 m", level="103 m")
+    assert joined(case.mesh, 102) or "may be shut" in case.changes[-1].warning
+
+
+@pytest.mark.parametrize("west", [101, 104, 107])
+@pytest.mark.parametrize(("lap", "is_open"), [(1.5, False), (3.5, True)])
+def test_a_low_spur_opens_a_levee_only_if_it_goes_right_through(tmp_path, west, lap, is_open):
+    case = edited(valley("terrain", tmp_path), "ground", area=box(west, -5, west + 3, 105), level="104 m")
+    for spur in box(50, 38, west + lap, 63), box(west + 3 - lap, 38, 160, 63):
+        assert joined(edited(case, "ground", area=spur, level="102 m").mesh, 103.9) == is_open
+
+
+@pytest.mark.parametrize("joint", [51, 55, 58])
+def test_reaches_that_meet_on_a_lower_road_hold_to_their_own_crest(tmp_path, joint):
+    road = {"line": [[-5, joint], [205, joint]], "width": "14 m", "level": "101.5 m"}
+    case = edited(valley("terrain", tmp_path), "ground", **road)
+    for south, north in ((-5, joint), (joint, 105)):
+        case = edited(case, "ground", area=box(102, south, 104, north), level="104 m")
+    assert not joined(case.mesh, 103.99)

@@ -41,6 +41,7 @@ class Barrier(NamedTuple):
     edges: Any = None  # of an embankment's top, which give the direction of its crest
     on_breaklines: Indices | None = None  # the faces that the mesh laid along any line
     is_joint: bool = False  # so that its crest may be an earlier edit's
+    standing: Any = None  # the part that holds its crest, where a cut takes some of its width
 
     @property
     def is_chain(self) -> bool:
@@ -48,13 +49,23 @@ class Barrier(NamedTuple):
 
     def nearest(self, points: Floats) -> Floats:
         """The place on the barrier that is nearest to each point."""
-        parts, spots = shapely.get_parts(self.shape), shapely.points(points)
-        shapely.prepare(parts)
-        ways = shapely.shortest_line(
-            parts[shapely.STRtree(parts).nearest(spots) if len(parts) > 1 else 0], spots
-        )
-        places: Floats = shapely.get_coordinates(ways)[::2]
+        places = _nearest(self.shape, points)
+        if self.standing is not None:
+            moved = _nearest(self.standing, places)
+            is_beside = np.hypot(*(moved - places).T) < 2 * self.shape.area / self.shape.length
+            places[is_beside] = moved[is_beside]
         return places
+
+    def lapped_by(self, cut: Any) -> "Barrier":
+        """The barrier with what still stands of it, if it is a polygon that a cut does not sever."""
+        if self.is_joint or not (self.shape.area and self.shape.intersects(cut)):
+            return self
+        left = self.shape - cut.buffer(_WITHIN)
+        before, after = (shapely.get_parts(each) for each in (self.shape, left))
+        is_whole = len(before) == len(after) and len(shapely.get_rings(before)) <= len(
+            shapely.get_rings(after)
+        )
+        return self._replace(standing=left) if is_whole and left.area else self
 
     def stood_for(self, faces: Indices, points: Floats) -> Floats:
         """As `nearest`, for points on faces. On a breakline that goes on past the end, a point stays."""
@@ -84,8 +95,10 @@ def barriers_of(mesh: Mesh, patches: Iterable[Patch]) -> list[Barrier]:
     found = list[Barrier]()
     for patch in (each for each in patches if each.may_fill):
         found += (_clear_of_channels(mesh, each, patch.channel_points) for each in _barriers(mesh, patch))
-        if patch.joint_faces:
-            found.append(Barrier(shapely.from_wkb(patch.joined), np.array(patch.joint_faces), is_joint=True))
+        found += (
+            Barrier(shapely.from_wkb(shape), np.array(faces, int), is_joint=True)
+            for shape, faces in patch.joints
+        )
     return [barrier for barrier in found if len(barrier.faces)]
 
 
@@ -131,6 +144,14 @@ def is_slender(polygons: Any) -> Mask:
     lengths, areas = 2 * shapely.minimum_bounding_radius(polygons), shapely.area(polygons)
     slender: Mask = (lengths**2 > _SLENDER * areas) | ((shapely.length(polygons) / 2) ** 2 > _WINDING * areas)
     return slender
+
+
+def _nearest(shape: Any, points: Floats) -> Floats:
+    parts, spots = shapely.get_parts(shape), shapely.points(points)
+    shapely.prepare(parts)
+    closest = parts[shapely.STRtree(parts).nearest(spots) if len(parts) > 1 else 0]
+    places: Floats = shapely.get_coordinates(shapely.shortest_line(closest, spots))[::2]
+    return places
 
 
 def _barriers(mesh: Mesh, patch: Patch) -> Iterator[Barrier]:

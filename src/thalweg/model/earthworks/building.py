@@ -14,7 +14,6 @@ from thalweg.model.earthworks.barriers import LONG, Barrier, barriers_of, chaine
 from thalweg.model.earthworks.channels import Channels, channels_beside
 from thalweg.model.earthworks.constrictions import constrictions
 from thalweg.model.earthworks.joints import joined
-from thalweg.model.earthworks.parting import parted
 from thalweg.model.earthworks.samples import (
     ALONG_A_FACE,
     Samples,
@@ -93,20 +92,19 @@ class Earthworks:
         patches, channels, reach = list[Patch](), [], LONG * self._cell_size
         for patch in self.patches:
             earlier = _within(reach, patch.footprint, [*self.earlier, *patches])
-            whole = joined(self.mesh, patch, earlier)
+            # Together with lower ones it holds to their crests, and without them to its own.
+            high = [each for each in earlier if not each.is_below(patch)]
+            groups = (earlier, high) if len(high) < len(earlier) else (earlier,)
+            wholes = [(whole, each) for each in groups if (whole := joined(self.mesh, patch, each))]
             shapes = [each.shape for each in barriers_of(self.mesh, [patch])]
             shapes = [patch.lines] if patch.line and shapes else shapes
-            shapes += [whole.short] if whole and not whole.short.is_empty else []
+            shapes += [whole.short for whole, _ in wholes if not whole.short.is_empty]
             if self.surveyed and shapes:
                 found = channels_beside(self.mesh, shapely.union_all(shapes), self._before, self.applied)
                 patch = replace(patch, channels=shapely.multipoints(found.points).wkb_hex)
                 channels.append(found)
-            if whole:
-                points = np.vstack([each.channel_points for each in (*earlier, patch)])
-                faces = parted(self.mesh, whole.faces, whole.shape, points)
-                faces = np.setdiff1d(faces, chained(barriers_of(self.mesh, [*earlier, patch])))
-                patch = replace(patch, joined=whole.shape.wkb_hex, joint_faces=tuple(faces.tolist()))
-            patches.append(patch)
+            joints = tuple(whole.joint(self.mesh, [*others, patch]) for whole, others in wholes)
+            patches.append(replace(patch, joints=joints))
         return replace(self, patches=patches, channels=channels)
 
     def on_beds(self) -> Built:
@@ -152,8 +150,8 @@ class Earthworks:
         Pixels may be too coarse for a line or a barrier, so there the tables are changed piece by piece.
         """
         mesh, samples = self.mesh, self._samples
-        lines = (patch.footprint for patch in (*self._near, *self.patches) if patch.line)
-        beside = mesh.faces.cells[chained([*self._earlier_barriers, *self.barriers])]
+        lines = (patch.footprint for patch in (*self.near, *self.patches) if patch.line)
+        beside = mesh.faces.cells[chained([*self.earlier_barriers, *self.barriers])]
         narrow = np.concatenate([beside.ravel(), *(cells_under(mesh, each) for each in lines)])
         plain, levels = np.setdiff1d(self.cells, narrow), before.at(samples.points)
         if (chosen := np.isin(samples.owners, narrow)).any():
@@ -177,7 +175,7 @@ class Earthworks:
     def _with_sections(self, mesh: Mesh, faces: Indices, estimate: Levels, by_strips: bool = False) -> Mesh:
         """The mesh with some faces' tables changed piece by piece."""
         old, along = in_memory(mesh.subgrid), along_faces(mesh, faces)
-        places = onto_barriers(self._earlier_barriers, along.owners, along.points)
+        places = onto_barriers(self.earlier_barriers, along.owners, along.points)
         pieces = pieces_of(old.sections, old.face_lengths, along, estimate(places))
         levels = self.applied(places[pieces.samples], pieces.levels).copy()
         self._follow_crests(levels, pieces, along.points[pieces.samples], lambda barrier: barrier.faces)
@@ -201,18 +199,18 @@ class Earthworks:
                     yield at, self._on_crest(barrier, places, pieces.levels[at])
 
         # A cut through an embankment also takes the fill that its cells were given beside it.
-        for at, crests in on_crests(each for each in self._earlier_barriers if not each.is_chain):
+        for at, crests in on_crests(each for each in self.earlier_barriers if not each.is_chain):
             levels[at] = np.where(crests < pieces.levels[at], np.minimum(levels[at], crests), levels[at])
         for at, crests in on_crests(self.barriers):
             levels[at] = np.maximum(levels[at], crests)
 
     @cached_property
     def _samples(self) -> Samples:
-        lines = shapely.union_all([patch.footprint for patch in self._near if patch.line])
+        lines = shapely.union_all([patch.footprint for patch in self.near if patch.line])
         return within_cells(self.mesh, self.cells, [self.footprint, lines])
 
     @cached_property
-    def _near(self) -> list[Patch]:
+    def near(self) -> list[Patch]:
         """The earlier patches that may share a face with these."""
         return _within(3 * self._cell_size, self.footprint, self.earlier)
 
@@ -221,14 +219,15 @@ class Earthworks:
         return float(np.sqrt(self.mesh.areas[self.cells].max()))
 
     @cached_property
-    def _earlier_barriers(self) -> list[Barrier]:
-        return barriers_of(self.mesh, self._near)
+    def earlier_barriers(self) -> list[Barrier]:
+        barriers = barriers_of(self.mesh, self.near)
+        return [each.lapped_by(self.footprint) for each in barriers] if self.patches[0].may_cut else barriers
 
     @cached_property
     def _faces(self) -> Indices:
         """The faces that the patches may change."""
-        along = along_faces(self.mesh, chained(self._earlier_barriers))
-        places = onto_barriers(self._earlier_barriers, along.owners, along.points)
+        along = along_faces(self.mesh, chained(self.earlier_barriers))
+        places = onto_barriers(self.earlier_barriers, along.owners, along.points)
         displaced = along.owners[shapely.intersects_xy(self.footprint, places)]
         return np.union1d(faces_of_cells(self.mesh, self.cells), np.append(displaced, chained(self.barriers)))
 
@@ -244,7 +243,7 @@ class Earthworks:
         return self._with_earlier(points, self.surveyed(points))
 
     def _with_earlier(self, points: Floats, estimate: Floats) -> Floats:
-        for patch in self._near:
+        for patch in self.near:
             estimate = estimate if patch.terrain else patch.applied(points, estimate)
         return estimate
 
@@ -258,7 +257,7 @@ class Earthworks:
             return items, barrier.nearest(points[items])
 
         places = points.copy()
-        for items, crests in map(moved, self._earlier_barriers):
+        for items, crests in map(moved, self.earlier_barriers):
             places[items] = crests
         new = self.applied(places, levels).copy()
         for barrier in self.barriers:

@@ -48,7 +48,7 @@ def shortfalls(works: Earthworks, built: Built, rises: Floats, units: UnitSystem
     if not works.mesh.subgrid:
         yield from _on_flat_cells(works, built, rises, units)
         yield from _small_buildings(works, built, rises)
-    elif works.barriers and not works.patches[0].line:
+    elif works.barriers:
         yield from _shut_gaps(works)
     yield from _shared_cells(works)
     yield from _blocked_channels(works, built.mesh, units)
@@ -128,8 +128,10 @@ def _excess(mesh: Mesh, faces: Indices) -> float:
 
 def _shut_gaps(works: Earthworks) -> Iterator[str]:
     """Gaps beside long shapes, whose faces are raised whole."""
-    mesh, parts = works.mesh, shapely.get_parts(works.footprint)
-    if len(shut := shut_gaps(mesh, parts, chained(works.barriers))):
+    mesh, lines = works.mesh, (each for each in works.near if each.line and each.may_fill)
+    fills = [each.polygons for each in lines if not each.is_below(works.patches[0])]
+    parts = shapely.get_parts(shapely.union_all([works.footprint, *fills]) if fills else works.footprint)
+    if len(shut := shut_gaps(mesh, parts, chained([*works.barriers, *works.earlier_barriers]))):
         yield (
             f"{len(shut):,} gap(s) beside long shapes are narrower than the cells and may be shut, first at "
             f"{mesh.reference.describe(*shut[0])}; make the cells smaller there."

@@ -12,7 +12,8 @@ import shapely
 
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices
-from thalweg.model.earthworks.barriers import LONG
+from thalweg.model.earthworks.barriers import LONG, barriers_of, chained
+from thalweg.model.earthworks.parting import parted
 from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import Mesh
@@ -28,6 +29,12 @@ class Joined(NamedTuple):
     shape: Any
     faces: Indices  # those for which no one part's barrier can be relied on
     short: Any  # the polygons in it that have no barrier of their own
+
+    def joint(self, mesh: Mesh, patches: Sequence[Patch]) -> tuple[str, tuple[int, ...]]:
+        """As `Patch.joints`: the shape, and the faces that it parts and that none of its patches raises."""
+        faces = parted(mesh, self.faces, self.shape, np.vstack([each.channel_points for each in patches]))
+        own = (each for each in barriers_of(mesh, patches) if not each.is_joint)
+        return self.shape.wkb_hex, tuple(np.setdiff1d(faces, chained(own)).tolist())
 
 
 def joined(mesh: Mesh, patch: Patch, earlier: Sequence[Patch]) -> Joined | None:

@@ -285,10 +285,7 @@ class GroundEdit(_Raising):
             warnings.append("The ground is already as this would leave it.")
             return case.mesh, _Record(patches=[], warnings=warnings, state=state)
         fitted = [
-            {
-                name: getattr(each, name)
-                for name in ("top", "earthwork", "reach", "channels", "joined", "joint_faces")
-            }
+            {name: getattr(each, name) for name in ("top", "earthwork", "reach", "channels", "joints")}
             for each in works.patches
         ]
         return built.mesh, _Record(patches=fitted, warnings=warnings, state=state)
