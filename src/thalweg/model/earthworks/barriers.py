@@ -28,7 +28,7 @@ _WINDING = 16  # so is one whose half perimeter, squared, is this many times its
 _ON_SLOPES = 0.55  # as `ON_TOP`, where side slopes fill much of the rest of the cell
 _STRAIGHT = 0.99  # a face that is this well in line with its crest follows it
 _BACK = 0.1  # m: from a line's end, this far along it gives its direction
-_WITHIN = 1e-4  # m: a point this far into a polygon is in it, despite rounding
+WITHIN = 1e-4  # m: a point this far into a polygon is in it, despite rounding
 _NO_CHANNELS = np.zeros((0, 2))
 
 
@@ -60,7 +60,7 @@ class Barrier(NamedTuple):
         """The barrier with what still stands of it, if it is a polygon that a cut does not sever."""
         if self.is_joint or not (self.shape.area and self.shape.intersects(cut)):
             return self
-        left = self.shape - cut.buffer(_WITHIN)
+        left = self.shape - cut.buffer(WITHIN)
         before, after = (shapely.get_parts(each) for each in (self.shape, left))
         is_whole = len(before) == len(after) and len(shapely.get_rings(before)) <= len(
             shapely.get_rings(after)
@@ -72,7 +72,7 @@ class Barrier(NamedTuple):
         places = self.nearest(points)
         if self.on_breaklines is not None:
             ways = points - places
-            behind = shapely.points(places - _BACK * ways / np.hypot(*ways.T).clip(min=_WITHIN)[:, None])
+            behind = shapely.points(places - _BACK * ways / np.hypot(*ways.T).clip(min=WITHIN)[:, None])
             is_ahead = shapely.dwithin(self.shape, behind, _BACK * np.sqrt(1 - _STRAIGHT**2))
             is_ahead &= np.isin(faces, self.on_breaklines)
             places[is_ahead] = points[is_ahead]
@@ -178,7 +178,7 @@ def _barriers(mesh: Mesh, patch: Patch) -> Iterator[Barrier]:
             yield from (top._replace(faces=faces, on_top=None), top)
             is_split &= ~is_bank
         if is_split.any():
-            shape = shapely.multipolygons(parts[np.unique(part[is_split])]).buffer(-_WITHIN)
+            shape = shapely.multipolygons(parts[np.unique(part[is_split])]).buffer(-WITHIN)
             faces = faces_of_cells(mesh, cells[at[is_split]])
             yield Barrier(shape, faces[_is_crossed(mesh, faces, shape)])
 
@@ -203,10 +203,10 @@ def _top(mesh: Mesh, crest: Any, side_slope: float) -> Barrier:
     part, at = shapely.STRtree(polygons).query(parts, "intersects")
     covered = np.bincount(at, shapely.area(shapely.intersection(polygons[at], parts[part])), len(cells))
     on_top = cells[covered > (_ON_SLOPES if side_slope else ON_TOP) * mesh.areas[cells]]
-    rings = shapely.get_rings(shapely.simplify(parts, _WITHIN))
+    rings = shapely.get_rings(shapely.simplify(parts, WITHIN))
     points, ring = shapely.get_coordinates(rings, return_index=True)
     edges = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]])
-    return Barrier(crest.buffer(-_WITHIN), faces_of_cells(mesh, on_top), on_top, edges)
+    return Barrier(crest.buffer(-WITHIN), faces_of_cells(mesh, on_top), on_top, edges)
 
 
 def _is_crossed(mesh: Mesh, faces: Indices, shape: Any) -> Mask:

@@ -96,8 +96,8 @@ class Earthworks:
             high = [each for each in earlier if not each.is_below(patch)]
             groups = (earlier, high) if len(high) < len(earlier) else (earlier,)
             wholes = [(whole, each) for each in groups if (whole := joined(self.mesh, patch, each))]
-            shapes = [each.shape for each in barriers_of(self.mesh, [patch])]
-            shapes = [patch.lines] if patch.line and shapes else shapes
+            own = barriers_of(self.mesh, [patch])
+            shapes = [patch.lines] if patch.line and own else [each.shape for each in own]
             shapes += [whole.short for whole, _ in wholes if not whole.short.is_empty]
             if self.surveyed and shapes:
                 found = channels_beside(self.mesh, shapely.union_all(shapes), self._before, self.applied)

@@ -11,15 +11,14 @@ import numpy as np
 import shapely
 
 from thalweg.model import polygons
-from thalweg.model.arrays import Floats, Indices
-from thalweg.model.earthworks.barriers import LONG, barriers_of, chained
+from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.earthworks.barriers import LONG, WITHIN, barriers_of, chained
 from thalweg.model.earthworks.parting import parted
 from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import Mesh
 
 _TOUCHING = 0.05  # m
-_WITHIN = 1e-4  # m
 _NEAR = 2  # cells
 
 
@@ -38,29 +37,21 @@ class Joined(NamedTuple):
 
 
 def joined(mesh: Mesh, patch: Patch, earlier: Sequence[Patch]) -> Joined | None:
+    """What a patch joins among some earlier ones, if anything."""
     if not _is_solid(patch):
         return None
     parts = [_parts_of(each) for each in (patch, *filter(_is_solid, earlier))]
     shapes, tops = map(np.concatenate, zip(*parts, strict=True))
-    pairs = shapely.STRtree(tops).query(tops, "dwithin", _TOUCHING)
-    pairs = pairs[:, pairs[0] < pairs[1]]
-    pairs = pairs[:, ~shapely.covers(tops[pairs[1]], tops[pairs[0]])]  # as a pad does its houses
-    groups = polygons.groups(pairs.T, len(tops))
-    members = np.flatnonzero(np.isin(groups, groups[pairs[0, pairs[0] < len(parts[0][0])]]))
-    sizes = np.zeros(len(tops))
-    sizes[members] = _cell_sizes(mesh, tops[members])
-    # A row of houses may touch and still be short, and then water finds its way round.
-    wholes = shapely.geometrycollections(tops[np.argsort(groups)], indices=np.sort(groups))
     is_line = shapely.area(shapes) == 0
-    is_long = is_line | (2 * shapely.minimum_bounding_radius(wholes)[groups] > LONG * sizes)
-    is_kept = np.isin(groups, groups[is_long & (sizes > 0)])
-    if not (pairs := pairs[:, is_kept[pairs[0]]]).size:
+    pairs, sizes = _touching(mesh, tops, is_line, len(parts[0][0]))
+    if not pairs.size:
         return None
 
+    is_kept = np.isin(np.arange(len(tops)), pairs)
     overlaps = shapely.intersection(*shapely.buffer(tops[pairs], _TOUCHING))
     joints, of = shapely.get_parts(overlaps, return_index=True)
     # Just within the polygons, so that the nearest place on them has their level.
-    inner = np.where(is_line, shapes, shapely.buffer(shapes, -_WITHIN, join_style="mitre"))
+    inner = np.where(is_line, shapes, shapely.buffer(shapes, -WITHIN, join_style="mitre"))
     ties = shapely.shortest_line(shapely.point_on_surface(joints), inner[pairs[:, of]]).ravel()
     shape = shapely.geometrycollections([*inner[is_kept], *ties])
     is_short = is_kept & ~is_line & (2 * shapely.minimum_bounding_radius(tops) <= LONG * sizes)
@@ -71,6 +62,20 @@ def joined(mesh: Mesh, patch: Patch, earlier: Sequence[Patch]) -> Joined | None:
     sides = shapely.linestrings(mesh.nodes[mesh.faces.nodes[faces]])
     faces = np.delete(faces, shapely.STRtree(sides).query(tops[is_kept], "covers")[1])
     return Joined(shape, faces, shapely.multipolygons(tops[is_short]))
+
+
+def _touching(mesh: Mesh, tops: Any, is_line: Mask, new: int) -> tuple[Indices, Floats]:
+    """The (2, pairs) tops that touch in a long row with one of the first `new`, and their cells' widths."""
+    pairs = shapely.STRtree(tops).query(tops, "dwithin", _TOUCHING)
+    pairs = pairs[:, pairs[0] < pairs[1]]
+    pairs = pairs[:, ~shapely.covers(tops[pairs[1]], tops[pairs[0]])]  # as a pad does its houses
+    rows, sizes = polygons.groups(pairs.T, len(tops)), np.zeros(len(tops))
+    members = np.isin(rows, rows[pairs[0, pairs[0] < new]])
+    sizes[members] = _cell_sizes(mesh, tops[members])
+    # A row of houses may touch and still be short, and then water finds its way round.
+    wholes = shapely.geometrycollections(tops[np.argsort(rows)], indices=np.sort(rows))
+    is_long = is_line | (2 * shapely.minimum_bounding_radius(wholes)[rows] > LONG * sizes)
+    return pairs[:, np.isin(rows[pairs[0]], rows[is_long & (sizes > 0)])], sizes
 
 
 def _is_solid(patch: Patch) -> bool:
