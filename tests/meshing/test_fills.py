@@ -6,6 +6,8 @@ import pytest
 from tests.cases.valleys import joined, write_raster
 from thalweg import open_case
 
+pytestmark = pytest.mark.slow
+
 X, Y = np.meshgrid(np.arange(200) + 0.5, np.arange(140) + 0.5)
 GROUND = 100 + X / 300 - 1.5 * (np.abs(X - 120) < 4)
 

@@ -7,6 +7,8 @@ import shapely
 from tests.cases.valleys import box, edited, joined, valley, write_raster, write_shapes
 from thalweg import apply_edits, open_case, simulate
 
+pytestmark = pytest.mark.slow
+
 X = np.linspace(-20, 220, 61)
 
 
@@ -36,7 +38,6 @@ def test_an_embankment_leaves_the_creek_beside_it_open(tmp_path, form, edges):
     assert not joined(mesh, 101.99, ends[0], (1, 99))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_on_any_mesh_it_parts_the_land_and_not_the_creek(tmp_path, seed):
     random = np.random.default_rng(seed)
@@ -55,7 +56,6 @@ def test_on_any_mesh_it_parts_the_land_and_not_the_creek(tmp_path, seed):
     assert not joined(case.mesh, 101.99, (1, 1), (1, 139))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("what", ["embankment", "houses"])
 def test_a_creek_within_its_banks_feels_nothing_on_them(tmp_path, what):
     case = apply_edits(

@@ -8,6 +8,8 @@ from shapely.ops import substring
 from tests.cases.valleys import BASES, box, edited, joined, valley
 from tests.model.earthworks.test_channels import X, creek, middle
 
+pytestmark = pytest.mark.slow
+
 LEVEE = shapely.LineString(np.column_stack([X, middle(X) + 6]))
 
 
@@ -19,7 +21,6 @@ def reach(case, first, last, form):
     return edited(case, "ground", area=area.tolist(), level="103 m")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_reaches_of_any_length_and_form_hold_as_one_and_leave_the_creek_open(tmp_path, seed):
     random, case = np.random.default_rng(seed), valley("terrain", tmp_path, creek)

@@ -1,8 +1,10 @@
 """The modelling tasks. Each works out its own answer from the files that the model is given."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 import numpy as np
@@ -33,6 +35,13 @@ from thalweg.units import FOOT, HOUR
 
 Variable = Literal["wse", "depth", "speed"]
 
+_ON_TERRAIN = """
+mesh = {terrain = "terrain.tif", cell_size = "10 m", n = 0.035, unit = "m", vertical_unit = "m"}
+edit = [
+    {kind = "inlet", name = "west", line = [[0, 0], [0, 100]], flow = "23 m3/s"},
+    {kind = "exit", name = "east", line = [[400, 0], [400, 100]], slope = 0.003},
+]
+"""
 _ASKING = {
     "wse": "what is the water level",
     "depth": "how deep is the water",
@@ -113,9 +122,10 @@ def _rise(project: Path) -> Answer:
 
 
 def _level_on_terrain(terrain: Path) -> Answer:
-    """The crossing's existing scenario is this terrain with the inlet and the exit that the task gives."""
-    case = open_case(terrain.parents[1] / CROSSING).with_manning_n("default", 0.035)
-    return _reading(simulate(case.with_inflow("upstream", 23, "m3/s")), 105, 55, "wse", "m")
+    with TemporaryDirectory() as folder:
+        shutil.copy(terrain, Path(folder, "terrain.tif"))
+        (model := Path(folder, "model.toml")).write_text(_ON_TERRAIN, "utf-8")
+        return _reading(simulate(open_case(model)), 105, 55, "wse", "m")
 
 
 def _lost_rain(model: Path) -> Answer:
