@@ -12,6 +12,7 @@ from thalweg.model.guides import (
     Cut,
     DesignSurface,
     Guide,
+    NewGround,
     Waterway,
     distinct,
     key_of,
@@ -70,7 +71,7 @@ def build_mesh(
                 each for each in guides if not (isinstance(each, Breakline) and middle.covers(each.line))
             ]
     designs = [each for each in guides if isinstance(each, DesignSurface)]
-    guides = [each for each in guides if not isinstance(each, Waterway | Cut | DesignSurface)]
+    guides = [each for each in guides if not isinstance(each, Waterway | NewGround)]
     for design in designs:
         assert patched
         guides += crests_in(design, surface, patched(design.patch), outline, cell_size)

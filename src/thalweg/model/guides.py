@@ -8,7 +8,7 @@ import hashlib
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from thalweg.model.ground import Patch
 
@@ -74,33 +74,30 @@ class BridgeWaterway(Waterway):
 
 
 @dataclass(frozen=True)
-class Cut:
-    """The patch of a line that may dig a channel, with a bed of this `width`. Faces follow its banks."""
+class NewGround:
+    """An edit's patch, whose lines are found only once it is laid on the terrain."""
 
     patch: Patch
-    width: float
     label: str = field(compare=False)
-    cell_size: None = None
+    cell_size: ClassVar[None] = None
 
     @property
-    def shape(self) -> "LineString":
-        return self.patch.lines
+    def shape(self) -> "LineString | Polygon":
+        return self.patch.lines if self.patch.line else self.patch.polygons
 
 
 @dataclass(frozen=True)
-class DesignSurface:
-    """The patch of a second terrain. Faces follow the middle of each long fill in it."""
+class Cut(NewGround):
+    """A line that may dig a channel, with a bed of this `width`. Faces follow its banks."""
 
-    patch: Patch
-    label: str = field(compare=False)
-    cell_size: None = None
-
-    @property
-    def shape(self) -> "Polygon":
-        return self.patch.polygons
+    width: float
 
 
-Guide = Breakline | Refinement | BoundaryEnd | Waterway | Cut | DesignSurface
+class DesignSurface(NewGround):
+    """A second terrain. Faces follow the crest of each long fill in it."""
+
+
+Guide = Breakline | Refinement | BoundaryEnd | Waterway | NewGround
 
 
 def size_across(width: float, count: int) -> float:
@@ -113,7 +110,7 @@ def key_of(guide: Guide) -> str:
     import shapely
 
     place = shapely.to_wkb(shapely.normalize(guide.shape), hex=True, output_dimension=2, byte_order=1)
-    detail = getattr(guide, "patch", guide.cell_size and float(guide.cell_size))
+    detail = guide.patch if isinstance(guide, NewGround) else guide.cell_size and float(guide.cell_size)
     return hashlib.sha256(f"{type(guide).__name__} {detail} {place}".encode()).hexdigest()
 
 

@@ -175,9 +175,7 @@ class ModelFile:
             line = int(found[1]) if found else self._text.rstrip().count("\n") + 1
             hint = 'text, and a number with its unit, go in straight quotes, as in end = "6 h"'
             if "immutable" in cause:
-                hint = (
-                    "a list that is written as `edit = [...]` can't go on as `[[edit]]`, so add to the list"
-                )
+                hint = "`edit = [...]` can't go on as `[[edit]]`, so add to the list"
             advice = "" if "overwrite" in cause or "twice" in cause else f"; {hint}"
             raise FormatError(f"this is not TOML: {cause.lower()}{advice}", self.path, line) from error
 

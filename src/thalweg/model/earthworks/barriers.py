@@ -49,9 +49,9 @@ class Barrier(NamedTuple):
 
     def nearest(self, points: Floats) -> Floats:
         """The place on the barrier that is nearest to each point."""
-        places = _nearest(self.shape, points)
+        places = nearest_on(self.shape, points)
         if self.standing is not None:
-            moved = _nearest(self.standing, places)
+            moved = nearest_on(self.standing, places)
             is_beside = np.hypot(*(moved - places).T) < 2 * self.shape.area / self.shape.length
             places[is_beside] = moved[is_beside]
         return places
@@ -62,9 +62,8 @@ class Barrier(NamedTuple):
             return self
         left = self.shape - cut.buffer(WITHIN)
         before, after = (shapely.get_parts(each) for each in (self.shape, left))
-        is_whole = len(before) == len(after) and len(shapely.get_rings(before)) <= len(
-            shapely.get_rings(after)
-        )
+        has_rings = len(shapely.get_rings(before)) <= len(shapely.get_rings(after))
+        is_whole = len(before) == len(after) and has_rings
         return self._replace(standing=left) if is_whole and left.area else self
 
     def stood_for(self, faces: Indices, points: Floats) -> Floats:
@@ -146,7 +145,8 @@ def is_slender(polygons: Any) -> Mask:
     return slender
 
 
-def _nearest(shape: Any, points: Floats) -> Floats:
+def nearest_on(shape: Any, points: Floats) -> Floats:
+    """The place on a shape that is nearest to each point."""
     parts, spots = shapely.get_parts(shape), shapely.points(points)
     shapely.prepare(parts)
     closest = parts[shapely.STRtree(parts).nearest(spots) if len(parts) > 1 else 0]

@@ -13,7 +13,7 @@ from thalweg.model.arrays import Floats, Indices
 from thalweg.model.earthworks.barriers import LONG, Barrier, barriers_of, chained, onto_barriers, open_shares
 from thalweg.model.earthworks.channels import Channels, channels_beside
 from thalweg.model.earthworks.constrictions import constrictions
-from thalweg.model.earthworks.joints import joined
+from thalweg.model.earthworks.joints import Joined, joined
 from thalweg.model.earthworks.samples import (
     ALONG_A_FACE,
     Samples,
@@ -96,16 +96,19 @@ class Earthworks:
             high = [each for each in earlier if not each.is_below(patch)]
             groups = (earlier, high) if len(high) < len(earlier) else (earlier,)
             wholes = [(whole, each) for each in groups if (whole := joined(self.mesh, patch, each))]
-            own = barriers_of(self.mesh, [patch])
-            shapes = [patch.lines] if patch.line and own else [each.shape for each in own]
-            shapes += [whole.short for whole, _ in wholes if not whole.short.is_empty]
-            if self.surveyed and shapes:
+            if self.surveyed and (shapes := self._raised(patch, [whole for whole, _ in wholes])):
                 found = channels_beside(self.mesh, shapely.union_all(shapes), self._before, self.applied)
                 patch = replace(patch, channels=shapely.multipoints(found.points).wkb_hex)
                 channels.append(found)
             joints = tuple(whole.joint(self.mesh, [*others, patch]) for whole, others in wholes)
             patches.append(replace(patch, joints=joints))
         return replace(self, patches=patches, channels=channels)
+
+    def _raised(self, patch: Patch, wholes: Sequence[Joined]) -> list[Any]:
+        """The lines or polygons of a patch's barriers, and the short polygons that it joins."""
+        own = barriers_of(self.mesh, [patch])
+        shapes = [patch.lines] if patch.line and own else [each.shape for each in own]
+        return shapes + [whole.short for whole in wholes if not whole.short.is_empty]
 
     def on_beds(self) -> Built:
         """For a mesh of flat cells, whose beds follow their nodes if it has levels there."""
@@ -135,7 +138,7 @@ class Earthworks:
 
         def ground(points: Floats, estimate: Floats) -> Floats:
             levels = self.surveyed(points) if self.surveyed else estimate
-            return self._with_earlier(points, np.where(np.isnan(levels), estimate, levels))
+            return _laid(self.near, points, np.where(np.isnan(levels), estimate, levels))
 
         in_cells = ground(samples.points, between_nodes(mesh, at_nodes, samples))
         mesh, dealt, levels = self._with_volumes(mesh, samples, in_cells)
@@ -233,19 +236,12 @@ class Earthworks:
 
     def _on_crest(self, barrier: Barrier, places: Floats, levels: Floats) -> Floats:
         """The new ground at places on a barrier, which stand for ground that is at `levels`."""
-        for patch in self.earlier if barrier.is_joint else ():
-            levels = levels if patch.terrain else patch.applied(places, levels)
-        return self.applied(places, levels)
+        return self.applied(places, _laid(self.earlier, places, levels) if barrier.is_joint else levels)
 
     def _before(self, points: Floats) -> Floats:
         """The old ground near the patches. It has the earlier ones' exact edges, which pixels would blur."""
         assert self.surveyed
-        return self._with_earlier(points, self.surveyed(points))
-
-    def _with_earlier(self, points: Floats, estimate: Floats) -> Floats:
-        for patch in self.near:
-            estimate = estimate if patch.terrain else patch.applied(points, estimate)
-        return estimate
+        return _laid(self.near, points, self.surveyed(points))
 
     def _at_points(
         self, points: Floats, levels: Floats, standing_for: Callable[[Barrier], Indices]
@@ -297,3 +293,10 @@ def _within(reach: float, shape: Any, patches: Iterable[Patch]) -> list[Patch]:
     west, south, east, north = np.array(shape.bounds) + reach * np.array([-1, -1, 1, 1])
     boxes = ((patch, *patch.bounds) for patch in patches)
     return [patch for patch, w, s, e, n in boxes if w <= east and e >= west and s <= north and n >= south]
+
+
+def _laid(patches: Iterable[Patch], points: Floats, levels: Floats) -> Floats:
+    """The ground at points once some earlier patches are laid on it, but for those with a terrain."""
+    for patch in patches:
+        levels = levels if patch.terrain else patch.applied(points, levels)
+    return levels

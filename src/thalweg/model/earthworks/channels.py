@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 
 from thalweg.model.arrays import Floats, Mask, least_of
+from thalweg.model.earthworks.barriers import nearest_on
 from thalweg.model.earthworks.parting import has_centre, pieces_left
 from thalweg.model.earthworks.samples import cells_under
 from thalweg.model.mesh import Mesh
@@ -44,8 +45,7 @@ def channels_beside(
 
     lowest = least_of(piece, new)
     piece, points, lows = piece[lowest], points[lowest], new[lowest]
-    shapely.prepare(shape)
-    feet = shapely.get_coordinates(shapely.shortest_line(shape, shapely.points(points)))[::2]
+    feet = nearest_on(shape, points)
     away = (points - feet) * (sizes[piece] / np.hypot(*(points - feet).T))[:, None]
     beyond = (points[:, None] + _FAR_BANK[:, None] * away[:, None]).reshape(-1, 2)
     sections = applied(beyond, before(beyond)).reshape(-1, len(_FAR_BANK))
@@ -67,9 +67,8 @@ def channels_beside(
 def _is_in_channel(sections: Floats, near_banks: Floats) -> Mask:
     """Whether the first point of each section lies between two banks, in the lower half of their channel."""
     tops = sections[:, 0] + _LEAST_DEPTH
-    is_past = ~(
-        np.maximum.accumulate(sections, axis=1) <= tops[:, None]
-    )  # the terrain's edge may hide a bank
+    # A void counts as a bank, since the terrain's edge may hide one.
+    is_past = ~(np.maximum.accumulate(sections, axis=1) <= tops[:, None])
     beds = np.where(is_past, np.inf, sections).min(axis=1)
     is_in: Mask = is_past[:, -1] & (near_banks > tops) & (near_banks + beds > 2 * sections[:, 0])
     return is_in

@@ -166,7 +166,7 @@ class GroundEdit(_Raising):
             elif self.width and may_dig and not self.terrain:
                 width, earthwork = parse_quantity(self.width, "length"), self.earthwork or "both"
                 for patch in self._patches(reference, ground, files):
-                    yield Cut(replace(patch, earthwork=earthwork), width, "a cut")
+                    yield Cut(replace(patch, earthwork=earthwork), "a cut", width)
 
     def void_fills(self, reference: SpatialReference, ground: Ground, files: Files) -> list[Patch]:
         if self._height is not None:
