@@ -456,3 +456,12 @@ def test_a_bridge_refines_its_channel_and_without_that_coarse_cells_give_no_scou
 def test_the_default_mesh_gives_the_scour_of_fine_cells_at_any_angle(tmp_path, angle):
     # On 14 squares across this channel, `benchmarks.scour` gives 1.33 m. Four gave 1.16 m at 45 degrees.
     assert Crossing.drawn(1).scour(tmp_path, angle) == pytest.approx(1.33, abs=0.08)
+
+
+@pytest.mark.slow
+def test_four_cells_across_a_wide_channel_give_no_reliable_scour(tmp_path):
+    model = bridged.write_model(tmp_path)
+    text = model.read_text().replace("follow_channels = true", "follow_channels = false")
+    model.write_text(text.replace('cell_size = "10 m"', 'cell_size = "5 m"'))
+    outcome = scour(run_in(tmp_path))[0]
+    assert any("a sixth too shallow" in each for each in outcome.result["doubts"])

@@ -154,8 +154,8 @@ def estimate_scour(
             raise ConfigError(f"{name}: {error}") from error
         scour.sections[name] = crossed
         scour.warnings += [f"{name}: {each}" for each in _cautions(solution, crossed)]
-        scour.doubts += [f"{name}: {each}" for each in crossed.approach.doubts]
-        _note_coarse_channel(scour, name, solution, crossed)
+        doubts = *crossed.approach.doubts, *_coarse_channel(solution, crossed)
+        scour.doubts += [f"{name}: {each}" for each in doubts]
         times = (at for at, flow in flows.items() if flow / flows[peak] >= _LOW_FLOW)
         found = _worst(
             each for at in times for each in _at_bridge(solution, at, name, crossed, own, d50, terrain)
@@ -212,8 +212,8 @@ def _cautions(solution: Solution, crossed: Crossed) -> Iterator[str]:
         yield f"the mesh closes {shut} of its opening, which is left out of W"
 
 
-def _note_coarse_channel(scour: Scour, name: str, solution: Solution, crossed: Crossed) -> None:
-    """Add a doubt or a warning if the approach has an overbank, and too few cells across its channel."""
+def _coarse_channel(solution: Solution, crossed: Crossed) -> Iterator[str]:
+    """A doubt if the approach has an overbank, and too few cells across its channel."""
     opening, approach = crossed.opening, crossed.approach
     assert approach.section.banks
     width, beside = float(np.ptp(approach.section.banks)), opening.crossing.headwater
@@ -223,10 +223,10 @@ def _note_coarse_channel(scour: Scour, name: str, solution: Solution, crossed: C
     size, wanted = float(np.sqrt(solution.mesh.areas[cells].max())), size_across(width, ACROSS_CHANNEL)
     across = round(width / size, 1)
     if across < _FEWEST_CELLS or size > _COARSER * wanted:
-        notes, share = (scour.doubts, "third") if across < _FEWEST_CELLS else (scour.warnings, "sixth")
+        share = "third" if across < _FEWEST_CELLS else "sixth"
         finer = brief(solution.units.quantity(min(wanted, width / 4), "length"))
-        notes.append(
-            f"{name}: its channel is only {across} cells wide, so the scour there may be a {share} too "
+        yield (
+            f"its channel is only {across} cells wide, so the scour there may be a {share} too "
             f"shallow. Refine it to {finer}, from the approach to the bridge"
         )
 
