@@ -52,19 +52,6 @@ class Services(Protocol):
     def validate(self, tool: str, data: dict[str, Any], caller: Caller) -> Outcome: ...
 
 
-class Inputs(Protocol):
-    """A `Planner` or a `Context`, so that one function can check a request for both a plan and its run."""
-
-    @property
-    def judge(self) -> Judge: ...
-
-    def read(self, name: str | Path, optional: bool = False) -> Path: ...
-
-    def folder_named(self, name: str | Path) -> Path | None: ...
-
-    def checking(self, field: str) -> AbstractContextManager[None]: ...
-
-
 @dataclass(frozen=True)
 class Reply:
     """What a tool's run gives back. The gate makes it an Outcome."""
@@ -185,6 +172,10 @@ class Context:
         finally:
             neighbour.unlink(missing_ok=True)
         return path
+
+
+# What a function takes if it checks a request for both a plan and its run.
+Inputs = Planner | Context
 
 
 @dataclass(frozen=True)

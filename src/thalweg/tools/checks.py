@@ -90,7 +90,7 @@ def _open(request: CheckRequest, inputs: Inputs) -> tuple[Solution | None, Case 
 
 
 def _terrain(
-    solution: Solution | None, case: Case | None, inputs: Planner | Context
+    solution: Solution | None, case: Case | None, inputs: Inputs
 ) -> tuple[OwnTerrain | None, tuple[str, ...]]:
     """The ground that a result without its case records, and what there is to say of finding it."""
     try:

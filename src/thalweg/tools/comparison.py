@@ -12,7 +12,7 @@ from thalweg.analysis.comparison.shores import Shores, Terrains
 from thalweg.errors import ConfigError
 from thalweg.model.edits.fields import FileName
 from thalweg.runtime.effects import Record
-from thalweg.runtime.operation import Context, Reply, tool
+from thalweg.runtime.operation import Context, Inputs, Reply, tool
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
 from thalweg.tools.report import REPORT_FILE
@@ -78,7 +78,7 @@ def _write(comparison: Comparison, shores: Shores, folder: Path) -> Iterator[tup
     yield "report", write_report(comparison_report(comparison, shores), report)
 
 
-def _compare(request: CompareRequest, inputs: Planner | Context) -> tuple[Comparison | None, Terrains]:
+def _compare(request: CompareRequest, inputs: Inputs) -> tuple[Comparison | None, Terrains]:
     """None if there was a problem. A plan leaves a long comparison to its job, and gives None too."""
     (existing, one), (proposed, other) = (
         open_result_and_case(inputs, *(getattr(request, role + each) for each in _SUFFIXES), field=role)

@@ -121,19 +121,19 @@ def _hecras_programs(judge: Judge) -> tuple[str, ...]:
     return ("hecras",) if is_ras_exe else ("hecras_geometry", "hecras_unsteady")
 
 
-def _hecras_run(case: Case, inputs: Inputs, judge: Judge) -> "hecras.Run":
+def _hecras_run(case: Case, inputs: Inputs) -> "hecras.Run":
     from thalweg.engines import hecras
 
     hecras.check(case)
-    name = _hecras_programs(judge)[-1]
-    program = judge.program(name)
+    name = _hecras_programs(inputs.judge)[-1]
+    program = inputs.judge.program(name)
     return hecras.plan_run(case, name, program.path, program.version, partial(inputs.read, optional=True))
 
 
 def _plan_hecras(case: Case, planner: Planner) -> Cost:
     from thalweg.engines import hecras
 
-    run = _hecras_run(case, planner, planner.judge)
+    run = _hecras_run(case, planner)
     _declare(run.commands, planner)
     return hecras.estimate(case, run)
 
@@ -142,7 +142,7 @@ def _solve_hecras(case: Case, context: Context, result: Path, threads: int | Non
     from thalweg.engines import hecras
 
     context.facts["engine"] = "HEC-RAS"
-    run = _hecras_run(case, context, context.judge)
+    run = _hecras_run(case, context)
     return hecras.simulate(
         case,
         run,

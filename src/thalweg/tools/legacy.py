@@ -13,7 +13,7 @@ from thalweg.formats.paths import is_file, locate
 from thalweg.model.edits.fields import FileName
 from thalweg.outcome import Outcome
 from thalweg.runtime.effects import Record
-from thalweg.runtime.operation import Context, Reply, tool
+from thalweg.runtime.operation import Context, Inputs, Reply, tool
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
 from thalweg.tools.inputs import read_case
@@ -54,7 +54,7 @@ def import_legacy_job(request: ImportRequest, context: Context) -> Reply | Outco
     return Reply(message, result.model_copy(update={"request": new}), files=files)
 
 
-def _import(request: ImportRequest, inputs: Planner | Context) -> tuple[ImportResult, str]:
+def _import(request: ImportRequest, inputs: Inputs) -> tuple[ImportResult, str]:
     """The result, and the text of a calibration's table of observations."""
     path = inputs.read(request.file)
     job = read_job(path)

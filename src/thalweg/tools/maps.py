@@ -15,7 +15,7 @@ from thalweg.formats.paths import Permit, read_bytes
 from thalweg.formats.terrain import Terrain, is_remote
 from thalweg.model.edits.fields import FileName
 from thalweg.runtime.effects import Record
-from thalweg.runtime.operation import Context, Reply, tool
+from thalweg.runtime.operation import Context, Inputs, Reply, tool
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
 from thalweg.runtime.workspace import MANIFEST_FILE, real
@@ -108,7 +108,7 @@ def make_maps(request: MapsRequest, context: Context) -> Reply:
     return Reply(message, result, maps.metrics, files)
 
 
-def _open(request: MapsRequest, inputs: Planner | Context) -> "Atlas | None":
+def _open(request: MapsRequest, inputs: Inputs) -> "Atlas | None":
     from thalweg.analysis.atlas import TABLES, Atlas  # Pillow is slow to import
     from thalweg.analysis.basis import Basis, choose_basis
 
@@ -131,12 +131,12 @@ def _open(request: MapsRequest, inputs: Planner | Context) -> "Atlas | None":
     return Atlas(solution, index, basis=basis, min_depth=least, checking=inputs.checking, **choices)
 
 
-def _case_terrain(request: MapsRequest, inputs: Planner | Context) -> list[Path]:
+def _case_terrain(request: MapsRequest, inputs: Inputs) -> list[Path]:
     ground = read_case(inputs, request.case).ground if request.case else None
     return [Path(each.path) for each in ground.files] if ground else []
 
 
-def _project_terrain(request: MapsRequest, inputs: Planner | Context, permit: Permit) -> Terrain:
+def _project_terrain(request: MapsRequest, inputs: Inputs, permit: Permit) -> Terrain:
     project = inputs.read(request.case or request.result)
     if is_model_file(project):
         if (base := ModelFile(project).base) is None:

@@ -169,7 +169,7 @@ def edit_project(request: EditRequest, context: Context) -> Reply:
     return Reply(message, EditResult(case=shown, changes=list(case.changes), lost=list(lost)), files=files)
 
 
-def _contents(request: EditRequest, case: Case, inputs: Context | Planner) -> Contents:
+def _contents(request: EditRequest, case: Case, inputs: Inputs) -> Contents:
     contents = contents_of(request, request.set, case, inputs)
     for key, added in (("scenario", request.add_scenarios), ("event", request.add_events)):
         with inputs.checking(f"add_{key}s"):

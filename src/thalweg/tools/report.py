@@ -82,7 +82,7 @@ def event_files(count: int) -> list[tuple[str, str]]:
     return [(f"project{number}", f"result{number}.nc") for number in numbers]
 
 
-def _open(request: ReportRequest, inputs: Planner | Context) -> _Composer | None:
+def _open(request: ReportRequest, inputs: Inputs) -> _Composer | None:
     from thalweg.analysis.comparison import compare
     from thalweg.analysis.comparison.shores import Shores
     from thalweg.report import comparison_report, run_report

@@ -205,14 +205,12 @@ def extract_result_metrics(request: ResultSummaryRequest, context: Context) -> R
     return Reply(_message(result), result, summary_metrics(solution))
 
 
-def _terrain(
-    request: ResultSummaryRequest, solution: Solution, inputs: Planner | Context
-) -> "OwnTerrain | None":
+def _terrain(request: ResultSummaryRequest, solution: Solution, inputs: Inputs) -> "OwnTerrain | None":
     """The terrain to read the points and profiles on."""
     return terrain_at_hand(solution, inputs) if request.points or request.profiles else None
 
 
-def terrain_at_hand(solution: Solution, inputs: Planner | Context) -> "OwnTerrain | None":
+def terrain_at_hand(solution: Solution, inputs: Inputs) -> "OwnTerrain | None":
     """The terrain that a result's model was meshed from, if the caller may read it and it is unchanged."""
     if solution.ground:
         from thalweg.analysis.own_terrain import own_terrain
@@ -284,7 +282,7 @@ def open_result_and_case(
     return solution, None
 
 
-def permit_of(inputs: Planner | Context) -> Permit:
+def permit_of(inputs: Inputs) -> Permit:
     """What judges and declares the files that a result names, which may be absent."""
 
     def permit(file: Path) -> None:

@@ -11,7 +11,7 @@ from thalweg.formats.model_file.contents import MAX_VARIANTS
 from thalweg.formats.paths import locate
 from thalweg.model import Case
 from thalweg.model.edits import Edit, as_one_list
-from thalweg.runtime.operation import Context, Drafts
+from thalweg.runtime.operation import Drafts, Inputs
 from thalweg.runtime.planner import Planner
 from thalweg.tools.inputs import CaseRequest
 
@@ -35,9 +35,7 @@ def draft_model_file(
     return draft_contents(contents_of(source, edits, case, drafts.context), drafts, name)
 
 
-def contents_of(
-    source: CaseRequest, edits: Sequence[Edit], case: Case, inputs: Context | Planner
-) -> Contents:
+def contents_of(source: CaseRequest, edits: Sequence[Edit], case: Case, inputs: Inputs) -> Contents:
     """A model that opens as `case`, which is `source` with `edits`. Its files are named by whole paths.
 
     A chosen event or scenario becomes part of the model, and the other events go. So do the other scenarios
@@ -57,9 +55,7 @@ def contents_of(
     return contents.model_copy(update=changes)
 
 
-def with_variants(
-    contents: Contents, key: str, added: Sequence[Variant], inputs: Context | Planner
-) -> Contents:
+def with_variants(contents: Contents, key: str, added: Sequence[Variant], inputs: Inputs) -> Contents:
     """The model with more of `key`, which is scenario or event. One of the same name is replaced in place."""
     variants = {each.name.casefold(): each for each in getattr(contents, key)}
     if len({each.name.casefold() for each in added}) < len(added):
@@ -71,7 +67,7 @@ def with_variants(
     return contents.model_copy(update={key: [*variants.values()]})
 
 
-def _located(edits: Sequence[Edit], inputs: Context | Planner) -> list[Edit]:
+def _located(edits: Sequence[Edit], inputs: Inputs) -> list[Edit]:
     return [edit.with_file_names(lambda each: str(inputs.workspace.locate(each))) for edit in edits]
 
 
