@@ -60,10 +60,12 @@ class Reply:
     result: BaseModel
     metrics: Mapping[str, Quantity] = field(default_factory=dict)
     files: Sequence[tuple[str, Path]] = ()  # each with its kind
+    error_code: str | None = None  # of a call that has failed, and still has a result to show
 
     def outcome(self, workspace: Workspace) -> Outcome:
         return Outcome(
-            status="succeeded",
+            status="failed" if self.error_code else "succeeded",
+            error_code=self.error_code,
             message=self.message,
             artifacts=[Artifact.of(kind, path, workspace.root) for kind, path in self.files],
             metrics=dict(self.metrics),

@@ -16,7 +16,6 @@ from typing import Annotated
 from pydantic import Field
 
 from thalweg.errors import ConfigError, DeniedError, LaunchError, LimitError, listing
-from thalweg.outcome import Outcome
 from thalweg.runtime import confinement, launching
 from thalweg.runtime.effects import Record
 from thalweg.runtime.jobs.usage import disk_bytes
@@ -119,7 +118,7 @@ def _plan_inputs(request: CommandRequest, planner: Planner, retry: bool) -> None
 
 
 @tool(CommandResult, _plan)
-def run_command(request: CommandRequest, context: Context) -> Outcome:
+def run_command(request: CommandRequest, context: Context) -> Reply:
     """Run an allowlisted program at the top of a copy of the workspace, with no network."""
     with tempfile.TemporaryDirectory(prefix="thalweg-") as temporary:
         scratch = _Scratch(real(Path(temporary)), context)
@@ -139,18 +138,14 @@ def run_command(request: CommandRequest, context: Context) -> Outcome:
     message = f"{request.program} succeeded."
     if result.discarded:
         message += f" Not kept, since `outputs` doesn't name them: {listing(result.discarded, 5)}."
-    return Reply(message, result, files=files).outcome(context.workspace)
+    return Reply(message, result, files=files)
 
 
-def _failure(request: CommandRequest, context: Context, result: CommandResult, absent: list[str]) -> Outcome:
+def _failure(request: CommandRequest, context: Context, result: CommandResult, absent: list[str]) -> Reply:
     context.judge.sandboxes.note_failure([request.program, *request.arguments])
     cause = f"ended with status {result.exit_status}" if result.exit_status else f"wrote no {listing(absent)}"
-    return Outcome(
-        status="failed",
-        error_code=LaunchError.code,
-        message=f"{request.program} {cause}, so nothing was kept.{_HOW_TO_ASK}",
-        result=result.model_dump(mode="json"),
-    )
+    message = f"{request.program} {cause}, so nothing was kept.{_HOW_TO_ASK}"
+    return Reply(message, result, error_code=LaunchError.code)
 
 
 class _Scratch:

@@ -17,7 +17,6 @@ from thalweg.model import Solution
 from thalweg.model.arrays import Floats
 from thalweg.model.edits.fields import FileName, Length, split_choice
 from thalweg.model.edits.places import areas_of, lines_of
-from thalweg.outcome import Outcome
 from thalweg.runtime.effects import Record
 from thalweg.runtime.operation import Context, Inputs, Reply, tool
 from thalweg.runtime.planner import Planner
@@ -92,7 +91,7 @@ def _plan(request: ScourRequest, planner: Planner) -> None:
 
 
 @tool(ScourResult, _plan)
-def estimate_scour(request: ScourRequest, context: Context) -> Reply | Outcome:
+def estimate_scour(request: ScourRequest, context: Context) -> Reply:
     """HEC-18 scour at a result's bridges, abutments and piers."""
     solution = open_result(context, request.result, None)
     assert solution, "a run stops at its first problem"
@@ -108,11 +107,8 @@ def estimate_scour(request: ScourRequest, context: Context) -> Reply | Outcome:
     files = drafts.publish([("table", write_worksheet(table, drafts.folder / _TABLE))])
     deepest = max(result.places, key=lambda each: each.scour.value, default=None)
     metrics = {"max_scour": deepest.scour} if deepest and result.reliable else {}
-    reply = Reply(_message(result, deepest), _shortened(result), metrics, files)
-    if result.reliable:
-        return reply
-    code = SolverError.code if faults else UnsupportedFeatureError.code
-    return reply.outcome(context.workspace).model_copy(update={"status": "failed", "error_code": code})
+    code = SolverError.code if faults else UnsupportedFeatureError.code if result.doubts else None
+    return Reply(_message(result, deepest), _shortened(result), metrics, files, code)
 
 
 def _shapes(request: ScourRequest, solution: Solution, inputs: Inputs) -> tuple[list[Floats], Any]:

@@ -19,7 +19,6 @@ from thalweg.formats.model_file import ModelFile, is_model_file
 from thalweg.formats.workbook import write_workbook, write_worksheet
 from thalweg.model import Case
 from thalweg.model.edits.fields import FileName, Length
-from thalweg.outcome import Outcome
 from thalweg.runtime.clusters import ClusterRequest
 from thalweg.runtime.effects import Record
 from thalweg.runtime.operation import Context, Drafts, Inputs, Reply, tool
@@ -144,7 +143,7 @@ def _plan(request: RunStudyRequest, planner: Planner) -> None:
 
 
 @tool(StudyResult, _plan)
-def run_study(request: RunStudyRequest, context: Context) -> Reply | Outcome:
+def run_study(request: RunStudyRequest, context: Context) -> Reply:
     """Run every scenario under every event as one job, and compare each with the first scenario.
 
     Gives verdicts, overtopping flows, tables at sections and structures, and a report.
@@ -163,23 +162,18 @@ def run_study(request: RunStudyRequest, context: Context) -> Reply | Outcome:
     drafts = context.drafts(request.out)
     files = drafts.publish(_write(study, _stems(names), drafts))
     _remove_stale(_output_names(names), [path for _, path in files], drafts)
-    result = _result(study, [context.workspace.show(path) for kind, path in files if kind == "result"])
-    if others := _count_others([path for _, path in files], drafts):
-        warning = f"Its results and changes lie beside {counted(others, 'file')} of an earlier study."
-        result = result.model_copy(update={"warnings": [warning, *result.warnings]})
+    warnings = []
     if request.d50 and not study.scour:
-        warning = "No run has a bridge or a pier, so no scour is given."
-        result = result.model_copy(update={"warnings": [warning, *result.warnings]})
+        warnings.append("No run has a bridge or a pier, so no scour is given.")
+    if others := _count_others([path for _, path in files], drafts):
+        warnings.append(f"Its results and changes lie beside {counted(others, 'file')} of an earlier study.")
+    results = [context.workspace.show(path) for kind, path in files if kind == "result"]
+    result = _result(study, results, [*warnings, *study.warnings])
     metrics = {
         "simulations": Quantity(len(names), "1"),
         "faulty_simulations": Quantity(len(study.faults), "1"),
     }
-    reply = Reply(_message(study), result, metrics, files)
-    if result.sound:
-        return reply
-    return reply.outcome(context.workspace).model_copy(
-        update={"status": "failed", "error_code": SolverError.code}
-    )
+    return Reply(_message(study), result, metrics, files, None if result.sound else SolverError.code)
 
 
 def _names_of_runs(request: RunStudyRequest, inputs: Inputs) -> list[_Names]:
@@ -285,7 +279,7 @@ def _count_others(written: Sequence[Path], drafts: Drafts) -> int:
     return len(found - set(written))
 
 
-def _result(study: Study, results: list[str]) -> StudyResult:
+def _result(study: Study, results: list[str], warnings: list[str]) -> StudyResult:
     def flow(value: float | None) -> Quantity | None:
         return None if value is None else study.units.quantity(value, "discharge")
 
@@ -331,7 +325,7 @@ def _result(study: Study, results: list[str]) -> StudyResult:
         comparisons=comparisons,
         overtopping=overtopping,
         scour=[*_deepest_scour(study)],
-        warnings=study.warnings,
+        warnings=warnings,
     )
 
 
