@@ -4,7 +4,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from filelock import FileLock
 from pydantic import AwareDatetime, ValidationError
 
 from thalweg.errors import ConfigError, DeniedError, FormatError, ThalwegError
+from thalweg.runtime.audit import AuditLog
 from thalweg.runtime.effects import Caller, Effects, Record
 from thalweg.runtime.judge import Question
 from thalweg.runtime.policy import load_policy
@@ -74,6 +75,7 @@ class Approvals:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._folder = workspace, workspace.state / "approvals"
+        self._audit = AuditLog(workspace)
 
     def redeem(self, digest: str, hours: float, **asked: Any) -> Approval:
         """The approval for this digest, made if there is none. An approved one is used up by this call."""
@@ -150,9 +152,8 @@ class Approvals:
         with self._locked():
             return self._find(id)
 
-    @contextmanager
-    def deciding(self, id: str, approve: bool, by: str) -> Iterator[Approval]:
-        """Yield the approval as decided. The decision is stored only if the block raises nothing."""
+    def decide(self, id: str, approve: bool, by: str) -> Approval:
+        """Grant or refuse an approval for the person `by`."""
         if not isinstance(approve, bool):
             raise ConfigError(f"a decision is true or false, not {approve!r}")
         if approve:
@@ -163,26 +164,26 @@ class Approvals:
             if not (approval.awaits_person or is_withdrawn):
                 undo = f"`thalweg approvals reopen {id}` takes that back"
                 raise ConfigError(f"approval {id} was already {approval.status}; {undo}")
-            status = "approved" if approve else "denied"
-            decided = approval.model_copy(update={"status": status, "decided_by": by})
-            yield decided
-            self._store(decided)
+            return self._answer(approval, "approved" if approve else "denied", by)
 
-    @contextmanager
-    def reopening(self, id: str, by: str) -> Iterator[Approval]:
-        """Yield the approval without its answer. That is stored only if the block raises nothing."""
+    def reopen(self, id: str, by: str) -> Approval:
+        """Take back an approval's answer for the person `by`."""
         with self._locked():
             approval = self._find(id)
             if approval.status == "pending":
                 raise ConfigError(f"approval {id} has no answer to take back")
-            reopened = approval.model_copy(update={"status": "pending", "decided_by": by})
-            yield reopened
-            self._store(reopened)
+            return self._answer(approval, "pending", by)
 
     def check_not_void(self, id: str) -> None:
         """Files are compared without the lock, since a large one would hold up every call."""
         if cause := self.why_void(self.get(id)):
             raise VoidApprovalError(f"approval {id} is void, since {cause}; the request must be sent again")
+
+    def _answer(self, approval: Approval, status: str, by: str) -> Approval:
+        """No answer is stored unless the audit log has recorded it."""
+        told = "reopened" if status == "pending" else status
+        self._audit.record("answer", approval.trace_id, approval=approval.id, status=told, by=by)
+        return self._store(approval.model_copy(update={"status": status, "decided_by": by}))
 
     def _locked(self) -> FileLock:
         return FileLock(self._folder / "lock")

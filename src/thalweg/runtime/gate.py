@@ -144,11 +144,7 @@ class Gate:
             approve: True to grant it, or False to refuse. One that is void can't be granted.
             by: Who decided, for the audit log.
         """
-        with self.approvals.deciding(approval_id, approve, by) as approval:
-            self.audit.record(
-                "answer", approval.trace_id, approval=approval_id, status=approval.status, by=by
-            )
-        return approval
+        return self.approvals.decide(approval_id, approve, by)
 
     def reopen(self, approval_id: str, by: str) -> Approval:
         """Take back an answer, so that the request waits for a person again. As with `decide`, no tool can.
@@ -157,9 +153,7 @@ class Gate:
             approval_id: The id of a refusal, or of an approval that has not been used.
             by: Who took it back, for the audit log.
         """
-        with self.approvals.reopening(approval_id, by) as approval:
-            self.audit.record("answer", approval.trace_id, approval=approval_id, status="reopened", by=by)
-        return approval
+        return self.approvals.reopen(approval_id, by)
 
     def judge(self, caller: Caller) -> Judge:
         """The caller's rights under the policy as it is now."""
