@@ -8,7 +8,6 @@ from pydantic import Field
 
 from thalweg.agents.definition import (
     CALL_WORKER,
-    CREATE_WORKER,
     Instructions,
     ModelName,
     Permissions,
@@ -23,7 +22,7 @@ from thalweg.errors import ConfigError
 from thalweg.runtime import sandboxes
 from thalweg.runtime.effects import Caller
 from thalweg.runtime.judge import Judge, Question
-from thalweg.runtime.operation import Context, Operation, Reply
+from thalweg.runtime.operation import Context, Operation, Reply, tool
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.record import Record
 from thalweg.runtime.requests import Request
@@ -103,22 +102,15 @@ def creation_tool(registry: WorkerRegistry, profile: WorkerCreationProfile) -> O
         if (old := registry.resolve(spec.name)) and real(old) != path:
             planner.ask(Question(action="overwrite", target=str(old), reason=f"hide the worker in {old}"))
 
-    def run(spec: WorkerSpec, context: Context) -> Reply:
-        path = registry.save(profile.expand(spec))
-        created = Created(worker=spec.name, path=context.workspace.show(path))
-        barred = (
-            "" if _can_call(context.judge.caller, spec.name) else " It is not among those that you may call."
-        )
-        return Reply(f"Created the worker {spec.name}.{barred}", created, files=[("worker", path)])
+    @tool(Created, plan)
+    def create_worker(request: WorkerSpec, context: Context) -> Reply:
+        """Save a new worker, for call_worker. The user's profile decides what it may do."""
+        name, path = request.name, registry.save(profile.expand(request))
+        created = Created(worker=name, path=context.workspace.show(path))
+        barred = "" if _can_call(context.judge.caller, name) else " It is not among those that you may call."
+        return Reply(f"Created the worker {name}.{barred}", created, files=[("worker", path)])
 
-    return Operation(
-        name=CREATE_WORKER,
-        description="Save a new worker, for call_worker. The user's profile decides what it may do.",
-        request=WorkerSpec,
-        result=Created,
-        plan=plan,
-        run=run,
-    )
+    return create_worker
 
 
 def _powers(worker: WorkerDefinition, judge: Judge, registry: WorkerRegistry) -> str:
@@ -143,8 +135,8 @@ def _can_call(caller: Caller, worker: str) -> bool:
 
 def _in_words(caller: Caller, workspace: Workspace, registry: WorkerRegistry) -> str:
     tools = [
-        tool if caller.rule(tool) == "allowed" else f"{tool} (with approval)"
-        for tool in registry.tools_of(caller)
+        name if caller.rule(name) == "allowed" else f"{name} (with approval)"
+        for name in registry.tools_of(caller)
     ]
     places = sandboxes.Sandboxes(workspace, caller).places()
     callees = {name for link in caller.chain for name in link.may_call if _can_call(caller, name)}

@@ -8,13 +8,13 @@ from pydantic import Field
 from pydantic_ai.messages import ModelMessage, ModelRequest, UserPromptPart
 
 from thalweg.agents.attachments import MAX_COUNT, Attachment, first_request
-from thalweg.agents.definition import CALL_WORKER, Instructions, WorkerDefinition, WorkerName
+from thalweg.agents.definition import Instructions, WorkerDefinition, WorkerName
 from thalweg.agents.journal import Journal, Start, Task
 from thalweg.agents.registry import WorkerRegistry
 from thalweg.errors import ConfigError, DeniedError, LimitError, listing
 from thalweg.runtime.effects import Caller
 from thalweg.runtime.judge import Judge
-from thalweg.runtime.operation import Context, Operation, Reply
+from thalweg.runtime.operation import Context, Operation, Reply, tool
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.record import Record
 from thalweg.runtime.requests import Request
@@ -55,7 +55,9 @@ def delegation_tool(
             for worker in (parent, child):
                 worker.attachments.check(worker.name, files)
 
-    def run(request: Delegation, context: Context) -> Reply:
+    @tool(Delegated, plan, read_only=True)
+    def call_worker(request: Delegation, context: Context) -> Reply:
+        """Hand a task to another worker, and get its answer."""
         files = [
             task.attachments.get(name) or Attachment(name, context.read(name).read_bytes())
             for name in _whole_names(request, task, context.judge)
@@ -65,26 +67,18 @@ def delegation_tool(
         journal.add(Start.of(request.worker, [*shared, first_request(request.input, files)], files))
         return Reply(f"Handed to {request.worker}.", Delegated(task=len(journal.tasks) - 1))
 
-    return Operation(
-        name=CALL_WORKER,
-        description="Hand a task to another worker, and get its answer.",
-        request=Delegation,
-        result=Delegated,
-        plan=plan,
-        run=run,
-        read_only=True,
-    )
+    return call_worker
 
 
 def with_callees(
-    tool: Operation[Delegation], caller: Caller, registry: WorkerRegistry
+    operation: Operation[Delegation], caller: Caller, registry: WorkerRegistry
 ) -> Operation[Delegation]:
     """call_worker as a model is told of it, with a line for each worker that `caller` may call now."""
     names = list(filter(caller.allows_calling, registry.names()))
     lines = [f"- {name}: {registry.describe(name)}" for name in names[:MAX_LISTED]]
     if rest := names[MAX_LISTED:]:
         lines.append(f"Also: {listing(rest, 10 * MAX_LISTED)}")
-    return replace(tool, description="\n".join([tool.description, *lines]))
+    return replace(operation, description="\n".join([operation.description, *lines]))
 
 
 def _whole_names(request: Delegation, task: Task, judge: Judge) -> list[str]:
