@@ -167,7 +167,7 @@ class WorkerContext:
             return step.outcome
         if not step:
             self.run.check_limits("tool_calls")
-        self._emit("call", tool, arguments)
+        self._emit("call", tool=tool, arguments=arguments)
         if not step or self._may_send_again(step):
             step = await self._send(Step(task=self.number, position=position, tool=tool), arguments)
         if step.child is not None:
@@ -178,7 +178,7 @@ class WorkerContext:
             outcome = step.outcome or Outcome.failure(PlatformError(_UNKNOWN))
         if outcome is not step.outcome and outcome.status != "needs_approval":
             self.run.journal.add(step.model_copy(update={"outcome": outcome, "child": None}))
-        self._emit("outcome", tool, arguments, outcome)
+        self._emit("outcome", tool=tool, arguments=arguments, outcome=outcome)
         return outcome
 
     def review(self, requests: Sequence[PermissionRequest], policy: GuardianPolicy) -> Review:
@@ -206,7 +206,7 @@ class WorkerContext:
                 journal.add(Granted(grant=grant))  # first, so that no crash hides it
             journal.add(sent := step.model_copy(update=update))
             if grant:
-                self._emit("grant", step.tool, arguments, grant=grant)
+                self._emit("grant", tool=step.tool, arguments=arguments, grant=grant)
             if not sent.needs_approval:
                 return sent
             approval = self.gate.approvals.get(outcome.result["approval"]["id"])
@@ -232,7 +232,7 @@ class WorkerContext:
         job_id, trace_id = str(outcome.job_id), outcome.trace_id
         granted = {key: value for key, value in outcome.result.items() if key == "guardian"}
         while outcome.status in ("pending", "running"):
-            self._emit("progress", tool, outcome=outcome)
+            self._emit("progress", tool=tool, outcome=outcome)
             outcome = await to_thread.run_sync(self.gate.jobs.wait, job_id, _WAIT_SECONDS)
         return outcome.model_copy(update={"trace_id": trace_id, "result": outcome.result | granted})
 
@@ -251,7 +251,6 @@ class WorkerContext:
             creation_tool(run.registry, run.journal.settings.profile),
         )
         gate = copy.copy(run.gate)
-        gate.jobs = run.gate.jobs
         gate.catalogue = {**run.gate.catalogue, **WORKER_TOOLS, **{each.name: each for each in own}}
         return gate
 
@@ -259,18 +258,12 @@ class WorkerContext:
         self.run.journal.add(Message(task=self.number, message=message))
         self._position = 0
 
-    def _emit(
-        self,
-        kind: Any,
-        tool: str = "",
-        arguments: dict[str, Any] | str = "",
-        outcome: Outcome | None = None,
-        grant: Grant | None = None,
-    ) -> None:
+    def _emit(self, kind: Any, **details: Any) -> None:
+        """Tell the host of an `Event`, whose other fields are the `details`."""
         if self.run.on_event:
             worker = "/".join(link.worker for link in self.caller.chain)
             usage = copy.copy(self.run.journal.usage)
-            self.run.on_event(Event(kind, self.caller.run_id, worker, usage, tool, arguments, outcome, grant))
+            self.run.on_event(Event(kind, self.caller.run_id, worker, usage, **details))
 
 
 async def call_worker(parent: WorkerContext, task: int) -> Outcome:

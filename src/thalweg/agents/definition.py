@@ -2,13 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from thalweg.agents.attachments import AttachmentPolicy
 from thalweg.runtime.record import Record
-from thalweg.runtime.rights import Rights, Sandbox, ToolRule
+from thalweg.runtime.rights import NamedSandboxes, Rights, ToolRule
 
 CALL_WORKER, CREATE_WORKER = "call_worker", "create_worker"
 
@@ -47,7 +47,7 @@ WorkerName = Annotated[str, AfterValidator(worker_name)]
 Instructions = Annotated[str, Field(max_length=100_000), AfterValidator(_not_blank)]
 Rule = Annotated[ToolRule, BeforeValidator(_keyword)]
 ModelName = Annotated[str, Field(pattern=r"^\S+$", max_length=200)]
-Sandboxes = Annotated[tuple[Sandbox, ...], BeforeValidator(_sandbox_list)]
+Sandboxes = Annotated[NamedSandboxes, BeforeValidator(_sandbox_list)]
 
 
 class Permissions(Record):
@@ -60,13 +60,6 @@ class Permissions(Record):
     share_history: bool = False  # whether it may show its conversation to a worker that it calls
     attachments: AttachmentPolicy = AttachmentPolicy()
     isolated: bool = False  # runs in a process of its own
-
-    @model_validator(mode="after")
-    def _check_sandboxes(self) -> Self:
-        names = [sandbox.name for sandbox in self.sandboxes]
-        if len(set(names)) < len(names):
-            raise ValueError(f"two sandboxes are named {max(names, key=names.count)!r}")
-        return self
 
 
 class WorkerDefinition(Permissions):

@@ -2,9 +2,9 @@
 
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from thalweg.runtime.record import Record
 
@@ -61,23 +61,26 @@ class Sandbox(Record):
         return None
 
 
+def _named_apart(sandboxes: tuple[Sandbox, ...]) -> tuple[Sandbox, ...]:
+    names = [sandbox.name for sandbox in sandboxes]
+    if len(set(names)) < len(names):
+        raise ValueError(f"two sandboxes are named {max(names, key=names.count)!r}")
+    return sandboxes
+
+
+NamedSandboxes = Annotated[tuple[Sandbox, ...], AfterValidator(_named_apart)]
+
+
 class Rights(Record):
     """The files, tools and other workers that one worker may use."""
 
     worker: str
-    sandboxes: tuple[Sandbox, ...] = ()
+    sandboxes: NamedSandboxes = ()
     tools: dict[str, ToolRule] = {}
     default_rule: ToolRule = "disallowed"  # for a tool that `tools` doesn't name
     may_call: tuple[str, ...] = ()  # workers' names, in which * matches anything
     writes_barred: bool = False  # by a lock, whatever is approved
     definition_folders: tuple[Path, ...] = ()  # besides the workspace's; only create_worker writes there
-
-    @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        names = [sandbox.name for sandbox in self.sandboxes]
-        if len(set(names)) < len(names):
-            raise ValueError(f"two sandboxes are named {max(names, key=names.count)!r}")
-        return self
 
     def rule(self, tool: str) -> ToolRule:
         if self.writes_barred and tool in WRITING_TOOLS:
