@@ -291,12 +291,5 @@ def _result(calibration: Calibration) -> CalibrationResult:
     residuals = calibration.residuals
     if len(residuals) > MAX_LISTED:
         residuals = sorted(residuals, key=lambda each: -abs(each.residual) / each.uncertainty)[:MAX_LISTED]
-    return CalibrationResult(
-        parameters=calibration.parameters,
-        correlations=calibration.correlations,
-        converged=calibration.converged,
-        residuals=residuals,
-        residuals_left_out=len(calibration.residuals) - len(residuals),
-        columns=calibration.columns,
-        warnings=calibration.warnings,
-    )
+    left_out = len(calibration.residuals) - len(residuals)
+    return CalibrationResult.taken_from(calibration, residuals=residuals, residuals_left_out=left_out)

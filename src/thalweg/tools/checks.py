@@ -67,12 +67,10 @@ def check_model(request: CheckRequest, context: Context) -> Reply:
     assert subject, "a run stops at its first problem"
     terrain, notes = _terrain(solution, case, context)
     checks = run_checks(case, solution, _thresholds(request, context), terrain)
-    result = CheckResult(
+    result = CheckResult.taken_from(
+        checks,
         name=subject.name,
-        finished=checks.finished,
-        sound=checks.sound,
         coordinate_unit=subject.mesh.unit,
-        findings=list(checks.findings),
         thresholds=checks.thresholds.quantities(subject.units),
         warnings=[*_warnings(solution, case), *notes],
     )

@@ -93,14 +93,8 @@ def make_maps(request: MapsRequest, context: Context) -> Reply:
     maps = atlas.write(drafts.folder)
     files = drafts.publish((_KINDS[path.suffix], path) for path in maps.files)
     solution = atlas.solution
-    result = MapsResult(
-        engine=solution.engine,
-        time=maps.time,
-        crs=maps.crs,
-        terrain=context.workspace.show(maps.terrain) if maps.terrain else None,
-        terrain_unit=maps.terrain_unit,
-        warnings=maps.warnings,
-    )
+    terrain = context.workspace.show(maps.terrain) if maps.terrain else None
+    result = MapsResult.taken_from(maps, engine=solution.engine, terrain=terrain)
     when = "each cell's peak" if atlas.index is None else maps.time
     place = f", in {maps.crs}" if maps.crs else "" if atlas.formats == ["png"] else ", with no CRS"
     ground = f", on the terrain {result.terrain}" if result.terrain else ""

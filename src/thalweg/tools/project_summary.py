@@ -144,7 +144,7 @@ def summarise(case: Case, path: Path, context: Context) -> ProjectSummary:
         until_settled=settings.automatic_end,
         output_interval=Quantity(settings.output_interval / HOUR, "h"),
         materials=[
-            MaterialSummary(id=each.id, name=each.name, manning_n=each.manning_n, cells=int(count))
+            MaterialSummary.taken_from(each, cells=int(count))
             for each, count in zip(case.materials[:MAX_LISTED], cells, strict=False)
         ],
         boundaries=_boundaries(case),
@@ -153,9 +153,7 @@ def summarise(case: Case, path: Path, context: Context) -> ProjectSummary:
         losses=[_losses(case, each) for each in case.losses[:MAX_LISTED]],
         structures=[_structure(case, each) for each in case.structures[:MAX_LISTED]],
         monitor_points=[
-            MonitorPointSummary(
-                id=each.id, name=each.name, x=round(each.x / size, 6), y=round(each.y / size, 6)
-            )
+            MonitorPointSummary.taken_from(each, x=round(each.x / size, 6), y=round(each.y / size, 6))
             for each in case.monitor_points[:MAX_LISTED]
         ],
         monitor_lines=[each.id for each in case.monitor_lines[:MAX_LISTED]],
@@ -206,7 +204,7 @@ def _boundaries(case: Case) -> list[BoundarySummary]:
 def _structure(case: Case, structure: Structure) -> StructureSummary:
     line = structure.line / case.mesh.unit_size
     ends = np.round(line[[0, -1]], 6).tolist() if len(line) else []
-    return StructureSummary(id=structure.id, name=structure.name, kind=structure.kind, ends=ends)
+    return StructureSummary.taken_from(structure, ends=ends)
 
 
 def _source(case: Case, source: WaterSource) -> SourceSummary:

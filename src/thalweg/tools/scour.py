@@ -170,14 +170,8 @@ def _result(solution: Solution, scour: hec18.Scour, faults: list[str], cautions:
 
 def _place(solution: Solution, estimate: Estimate) -> PlaceScour:
     values = estimate.quantities(solution.units)
-    return PlaceScour(
-        bridge=estimate.bridge,
-        place=estimate.place,
-        method=estimate.method,
-        time=Quantity(round(estimate.time / HOUR, 3), "h"),
-        scour=values["ys"],
-        values=values,
-    )
+    time = Quantity(round(estimate.time / HOUR, 3), "h")
+    return PlaceScour.taken_from(estimate, time=time, scour=values["ys"], values=values)
 
 
 def _shortened(result: ScourResult) -> ScourResult:

@@ -49,10 +49,8 @@ def _reading(solution: Solution, monitor: Monitor, index: int | None) -> Monitor
         if index is None
         else int(np.abs(monitor.times - solution.times[index]).argmin())
     )
-    return MonitorReading(
-        kind=monitor.kind,
-        id=monitor.id,
-        name=monitor.name,
+    return MonitorReading.taken_from(
+        monitor,
         time=Quantity(float(monitor.times[at] / HOUR), "h"),
         values=_values(solution, monitor, at),
         structure=monitor.site.kind if monitor.site else None,

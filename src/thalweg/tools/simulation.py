@@ -179,7 +179,7 @@ def _result(case: Case, solution: Solution, checks: Checks) -> RunResult:
         end_time=Quantity(float(solution.times[-1]), "s"),
         structure_peaks=structure_peaks(solution),
         sound=checks.sound,
-        checks=[FailedCheck(name=each.name, status=each.status, message=each.message) for each in faults],
+        checks=[FailedCheck.taken_from(each) for each in faults],
         warnings=list(solution.all_warnings),
         changes=list(case.changes),
     )

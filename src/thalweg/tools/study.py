@@ -285,14 +285,7 @@ def _result(study: Study, results: list[str], warnings: list[str]) -> StudyResul
 
     paths = iter(results)
     runs = [
-        RunSummary(
-            scenario=each.scenario,
-            event=each.event,
-            status=each.status,
-            fault=each.fault,
-            inflow=study.units.quantity(each.inflow, "discharge"),
-            result=next(paths) if each.solution else None,
-        )
+        RunSummary.taken_from(each, inflow=flow(each.inflow), result=next(paths) if each.solution else None)
         for each in study.runs
     ]
     comparisons = [
