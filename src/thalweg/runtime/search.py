@@ -129,12 +129,6 @@ def within_runs(judge: Judge, places: Sequence[Path]) -> list[Path]:
     return [each for each in places if each.is_relative_to(runs)]
 
 
-def as_named(judge: Judge, path: Path) -> str:
-    """A path as a request would give it. Links are not followed, since their targets may be barred."""
-    root = judge.workspace.root
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
-
-
 class Suggester:
     """Finds the readable paths that a wrong one may have meant. It makes one short search."""
 
@@ -149,7 +143,7 @@ class Suggester:
             files = [*takewhile(lambda each: each.parent == beside, search.files([beside])), *files]
         behind: defaultdict[str, list[Path]] = defaultdict(list)
         for file in files:
-            behind[as_named(judge, file.parent if folders else file)].append(file)
+            behind[judge.workspace.relative(file.parent if folders else file).as_posix()].append(file)
         return (name for name in _ranked(wrong, behind) if any(map(search.may_name, behind[name])))
 
     @cached_property

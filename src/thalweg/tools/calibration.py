@@ -29,9 +29,9 @@ from thalweg.studies.calibration.problem import events_of
 from thalweg.studies.trials import usual_moment
 from thalweg.tools.edits import PARAMETERS, Edits, ParameterRequest, Start, with_edits, with_start
 from thalweg.tools.inputs import CaseRequest
-from thalweg.tools.projects import MAX_LISTED
+from thalweg.tools.project_summary import MAX_LISTED
 from thalweg.tools.report import REPORT_FILE, event_files
-from thalweg.tools.saving import MODEL_FILE, draft_model_file, plan_copy
+from thalweg.tools.saving import MODEL_FILE, contents_of, draft_contents, plan_copy
 from thalweg.tools.trials import StudyRequest, job_evaluator, plan_trials
 from thalweg.tools.values import Length
 from thalweg.units import Quantity
@@ -278,7 +278,7 @@ def _save(
             return control
     source = _source(request, flood, drafts.context)
     edits = [parse_edit(each.edit) for each in case.changes[len(source.opened(drafts.context).changes) :]]
-    return draft_model_file(source, edits, case, drafts, f"{name}/{MODEL_FILE}")
+    return draft_contents(contents_of(source, edits, case, drafts.context), drafts, f"{name}/{MODEL_FILE}")
 
 
 def _as_project(case: Case) -> Case:

@@ -17,7 +17,7 @@ from thalweg.runtime.operation import Context, Inputs, Reply, tool
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
 from thalweg.tools.inputs import read_case
-from thalweg.tools.projects import MAX_LISTED
+from thalweg.tools.project_summary import MAX_LISTED
 from thalweg.units import DischargeUnit, LevelUnit, Quantity, dimension_of, respelled, size_of
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from thalweg.runtime.effects import Record
 from thalweg.runtime.operation import Context, Reply, tool
 from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
-from thalweg.runtime.search import MAX_ENTRIES, Search, as_named, within_runs
+from thalweg.runtime.search import MAX_ENTRIES, Search, within_runs
 
 PAGE_BYTES, MAX_PAGE_BYTES = 8_000, 100_000
 SMALL_BYTES = 2_000_000  # a larger file is taken for UTF-8, since telling its encoding needs all of it
@@ -118,7 +118,8 @@ def _entries(request: FindRequest, search: Search, files: Iterator[Path]) -> Ite
         is_likely = fnmatchcase(path.name.lower(), pattern) and kind_by_name(path) in (None, *kinds)
         if is_likely and search.may_name(path) and (kind := kind_of(path)) in kinds:
             with suppress(OSError):  # removed meanwhile
-                yield Entry(path=as_named(search.judge, path), kind=kind, bytes=path.stat().st_size)
+                name = search.judge.workspace.relative(path)  # by no link, since its target may be barred
+                yield Entry(path=name.as_posix(), kind=kind, bytes=path.stat().st_size)
 
 
 def _told(request: FindRequest, result: Listing, context: Context) -> str:

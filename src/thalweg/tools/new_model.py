@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from thalweg.errors import ConfigError, ThalwegError, blaming
-from thalweg.formats.model_file import Contents, is_model_file
+from thalweg.formats.model_file import Contents
 from thalweg.formats.model_file.contents import DEFAULT_N, MeshTable
 from thalweg.formats.model_file.writer import relative_name
 from thalweg.model.edits import Edit
@@ -20,7 +20,7 @@ from thalweg.runtime.planner import Planner
 from thalweg.runtime.requests import Request
 from thalweg.tools.edits import Edits, plan_edits, with_edits
 from thalweg.tools.inputs import declare_file, edit_files
-from thalweg.tools.saving import MODEL_FILE
+from thalweg.tools.saving import destination
 from thalweg.units import LevelUnit, Quantity, respelled
 
 if TYPE_CHECKING:
@@ -62,12 +62,6 @@ class NewModelRequest(Request):
     def mesh(self) -> MeshTable:
         return MeshTable.model_validate(self.model_dump(include=set(MeshTable.model_fields)))
 
-    @property
-    def destination(self) -> tuple[str | None, str]:
-        """The folder to write in, and the file's name."""
-        out = Path(self.out or "")
-        return (str(out.parent), out.name) if is_model_file(out) else (self.out, MODEL_FILE)
-
 
 class NewModel(Record):
     case: str
@@ -87,7 +81,7 @@ def _plan(request: NewModelRequest, planner: Planner) -> None:
     if flow := named_files(request).get("flow"):
         with planner.checking("flow"):
             declare_file(flow, planner)
-    out, name = request.destination
+    out, name = destination(request.out)
     planner.write_out(out, [name])
 
 
@@ -109,7 +103,7 @@ def new_model(request: NewModelRequest, context: Context) -> Reply:
     flow = request.flow or f"100 {site.units.unit('discharge')}"
     guessed = [each for each in guessed_boundaries(valleys, site.reference, flow) if each.kind not in drawn]
     edits = [*request.set, *(guessed if request.flow else ())]
-    out, name = request.destination
+    out, name = destination(request.out)
     drafts = context.drafts(out)
     draft = drafts.folder / name
     guides = [guide for each in edits for guide in each.guides(site.reference, files)]
@@ -163,7 +157,7 @@ def _site(request: NewModelRequest, inputs: Inputs) -> "Site | None":
 
 def _name(request: NewModelRequest, workspace: Path) -> str:
     """The first name that tells: of the model file, the terrain, the outline, or a folder around them."""
-    files = [Path(request.destination[1]), Path(request.terrain)]
+    files = [Path(destination(request.out)[1]), Path(request.terrain)]
     files += [Path(request.outline.partition("|")[0])] if isinstance(request.outline, str) else []
     names = [*(each.stem for each in files), *(each.name for each in files[1].parents[:2]), workspace.name]
     return next((each for each in names if not _COMMON_NAME.fullmatch(each)), files[1].stem)[:100]

@@ -20,12 +20,16 @@ from thalweg.runtime.operation import Context, Inputs, Reply, tool
 from thalweg.runtime.planner import Planner
 from thalweg.tools.edits import Edits, with_edits
 from thalweg.tools.inputs import CaseRequest, edit_files
-from thalweg.tools.project_summary import MAX_LISTED, ProjectSummary, summarise
-from thalweg.tools.saving import MODEL_FILE, contents_of, draft_contents, plan_copy, with_variants
+from thalweg.tools.project_summary import ProjectSummary, summarise
+from thalweg.tools.saving import (
+    contents_of,
+    destination,
+    draft_contents,
+    plan_copy,
+    with_variants,
+)
 from thalweg.tools.slow_meshing import slow_meshing
 from thalweg.units import Quantity
-
-__all__ = ["MAX_LISTED", "edit_project", "inspect_project"]
 
 MAP_FILE = "model.png"
 
@@ -66,12 +70,6 @@ class EditRequest(CaseRequest):
     @property
     def adds_variants(self) -> bool:
         return bool(self.add_scenarios or self.add_events)
-
-    @property
-    def destination(self) -> tuple[str | None, str]:
-        """The folder to write in, and the name that a model file gets there."""
-        out = Path(self.out or "")
-        return (str(out.parent), out.name) if is_model_file(out) else (self.out, MODEL_FILE)
 
 
 class EditResult(Record):
@@ -125,7 +123,7 @@ def _draw(case: Case, context: Context, warnings: list[str]) -> list[tuple[str, 
 
 def _plan_edit(request: EditRequest, planner: Planner) -> None:
     case = _edited(request, planner)
-    out, name = request.destination
+    out, name = destination(request.out)
     is_sound = False
     if case and request.adds_variants:
         _check_variants(request, case, planner)
@@ -149,7 +147,7 @@ def edit_project(request: EditRequest, context: Context) -> Reply:
     """Save edits as a copy of the project, or as a model file. The original never changes."""
     case = _edited(request, context)
     assert case, "a run stops at its first problem"
-    out, name = request.destination
+    out, name = destination(request.out)
     drafts = context.drafts(out)
     lost: tuple[str, ...] = ()
     held = ""

@@ -20,19 +20,18 @@ MODEL_FILE = "model.toml"
 _BYTES_A_SECOND, _SECONDS_A_CELL = 50e6, 2e-5  # of copying a project and reading the copy back
 
 
+def destination(out: str | None) -> tuple[str | None, str]:
+    """The folder that a request's `out` stands for, and the name that a model file gets there."""
+    path = Path(out or "")
+    return (str(path.parent), path.name) if is_model_file(path) else (out, MODEL_FILE)
+
+
 def plan_copy(case: Case, planner: Planner) -> None:
     """Declare what a copy of the case's project reads, and the room and time that it takes."""
     files = saving.copied_files(case, partial(planner.read, optional=True))
     size = sum(file.stat().st_size for file in files)
     planner.spend(disk_bytes=size)
     planner.takes(size / _BYTES_A_SECOND + case.mesh.cell_count * _SECONDS_A_CELL)
-
-
-def draft_model_file(
-    source: CaseRequest, edits: Sequence[Edit], case: Case, drafts: Drafts, name: str
-) -> Path:
-    """Draft a model file at `name` that, once published, opens as `case`, which is `source` with `edits`."""
-    return draft_contents(contents_of(source, edits, case, drafts.context), drafts, name)
 
 
 def contents_of(source: CaseRequest, edits: Sequence[Edit], case: Case, inputs: Inputs) -> Contents:
