@@ -12,6 +12,7 @@ from thalweg.errors import ConfigError, UnsupportedFeatureError
 from thalweg.formats import saving
 from thalweg.formats.copying import lost_friction
 from thalweg.formats.model_file import ModelFile, is_model_file
+from thalweg.formats.observations import read_observations
 from thalweg.model import Case, Solution
 from thalweg.model.edits import parse_edit
 from thalweg.model.edits.fields import FileName
@@ -212,8 +213,6 @@ def _prepare(request: CalibrationRequest, inputs: Inputs) -> Problem | None:
 
 
 def _event(request: CalibrationRequest, flood: FloodEvent, place: str, inputs: Inputs) -> Event | None:
-    from thalweg.formats.observations import read_observations
-
     case = None
     with inputs.checking("case" if flood.case is None else f"{place}case"):
         case = _source(request, flood, inputs).opened(inputs)

@@ -2,12 +2,15 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
 from thalweg.errors import ConfigError, listing
 from thalweg.formats import ras, srh
+from thalweg.formats.meshed_export import export_to_srh
+from thalweg.formats.ras.conversion import Conversion
+from thalweg.formats.ras.conversion import convert_ras_to_srh as convert_ras
 from thalweg.formats.terrain import open_terrain
 from thalweg.model import Case, Condition, Curve, ExitLevel, Inflow, NormalDepth
 from thalweg.model.boundaries import describe
@@ -19,9 +22,6 @@ from thalweg.runtime.requests import Request
 from thalweg.tools.inputs import read_case
 from thalweg.tools.project_summary import MAX_LISTED
 from thalweg.units import DischargeUnit, LevelUnit, Quantity, dimension_of, respelled, size_of
-
-if TYPE_CHECKING:
-    from thalweg.formats.ras.conversion import Conversion
 
 _CELL_BYTES, _CELL_SECONDS = 150, 4e-5
 
@@ -173,17 +173,12 @@ def _declare_terrain(source: _Source, planner: Planner) -> None:
         ras.project_terrain(source.case.source.path, permit)
 
 
-def _convert(request: ConvertRequest, source: _Source, inputs: Inputs) -> "Conversion":
-    from thalweg.formats.meshed_export import export_to_srh
-    from thalweg.formats.ras import conversion  # h5py is slow to import
-
+def _convert(request: ConvertRequest, source: _Source, inputs: Inputs) -> Conversion:
     if source.case.is_meshed:
         return export_to_srh(source.case, accept_losses=request.accept_losses)
     choices = request.model_dump(include={"area", "split", "terrain_unit", "accept_losses"})
     permit = partial(inputs.read, optional=True)
-    return conversion.convert_ras_to_srh(
-        source.case, source.terrain, conditions=source.conditions, permit=permit, **choices
-    )
+    return convert_ras(source.case, source.terrain, conditions=source.conditions, permit=permit, **choices)
 
 
 def _shortened(lines: tuple[str, ...]) -> list[str]:

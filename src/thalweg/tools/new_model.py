@@ -10,7 +10,10 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 from thalweg.errors import ConfigError, ThalwegError, blaming
 from thalweg.formats.model_file import Contents
 from thalweg.formats.model_file.contents import DEFAULT_N, MeshTable
+from thalweg.formats.model_file.template import guessed_boundaries, template
 from thalweg.formats.model_file.writer import relative_name
+from thalweg.meshing.valleys import valleys_across
+from thalweg.meshing.voids import refuse_voids
 from thalweg.model.edits import Edit
 from thalweg.model.edits.fields import FILE_OR_VALUE, Area, FileName, Flow, Length, named_files
 from thalweg.model.guides import Guide
@@ -88,9 +91,6 @@ def _plan(request: NewModelRequest, planner: Planner) -> None:
 @tool(NewModel, _plan)
 def new_model(request: NewModelRequest, context: Context) -> Reply:
     """Start a model file from a terrain, and mesh it. Then see it with inspect_project."""
-    from thalweg.formats.model_file.template import guessed_boundaries, template
-    from thalweg.meshing.valleys import valleys_across
-
     site, files = _site(request, context), edit_files(context)
     assert site, "a run stops at its first problem"
     valleys = valleys_across(site.outline, site.surface, site.cell_size)
@@ -142,7 +142,6 @@ def new_model(request: NewModelRequest, context: Context) -> Reply:
 
 def _site(request: NewModelRequest, inputs: Inputs) -> "Site | None":
     from thalweg.formats.model_file.meshed import Site  # GIS libraries are slow to import
-    from thalweg.meshing.voids import refuse_voids
 
     try:
         site = Site(request.mesh, edit_files(inputs))

@@ -10,6 +10,7 @@ from thalweg.errors import ConfigError, DeniedError, PlatformError, counted, lis
 from thalweg.formats import saving
 from thalweg.formats.copying import lost_friction
 from thalweg.formats.editing import apply_with_files
+from thalweg.formats.meshed_export import export_to_srh
 from thalweg.formats.model_file import Contents, Variant, is_model_file
 from thalweg.formats.model_file.contents import MAX_VARIANTS
 from thalweg.model import Case
@@ -196,8 +197,6 @@ def _as_project(case: Case) -> tuple[Case, tuple[str, ...]]:
     """The case to write in a vendor's format, and what it has lost on the way."""
     if not case.is_meshed:
         return case, lost_friction(case)
-    from thalweg.formats.meshed_export import export_to_srh  # h5py is slow to import
-
     conversion = export_to_srh(case)
     return conversion.case, (*conversion.lost, *conversion.warnings)
 

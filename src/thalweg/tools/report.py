@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from thalweg.analysis.comparison import compare
+from thalweg.analysis.comparison.shores import Shores
 from thalweg.errors import ConfigError
 from thalweg.model.edits.fields import FileName
 from thalweg.runtime.effects import Record
@@ -83,8 +85,6 @@ def event_files(count: int) -> list[tuple[str, str]]:
 
 
 def _open(request: ReportRequest, inputs: Inputs) -> _Composer | None:
-    from thalweg.analysis.comparison import compare
-    from thalweg.analysis.comparison.shores import Shores
     from thalweg.report import comparison_report, run_report
 
     if Path(request.result).suffix.lower() == ".json":

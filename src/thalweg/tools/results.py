@@ -2,13 +2,15 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from thalweg.analysis.metrics import summary_metrics
+from thalweg.analysis.own_terrain import OwnTerrain, own_terrain
 from thalweg.analysis.sections import stations_along
+from thalweg.analysis.spot_depths import SpotDepths
 from thalweg.analysis.statistics import check_has_peak, stored_index
 from thalweg.errors import ConfigError, DeniedError, FormatError, ThalwegError, UnsupportedFeatureError
 from thalweg.formats import ras
@@ -39,9 +41,6 @@ from thalweg.tools.series import (
 )
 from thalweg.tools.values import Time
 from thalweg.units import HOUR, Quantity
-
-if TYPE_CHECKING:
-    from thalweg.analysis.own_terrain import OwnTerrain
 
 MAX_STATIONS = 200  # in all the profiles of one request
 _FARTHEST = 1e10  # beyond any map's coordinates, even in millimetres
@@ -173,11 +172,8 @@ def extract_result_metrics(request: ResultSummaryRequest, context: Context) -> R
     solution = open_result(context, request.result, request.case)
     assert solution, "a run stops at its first problem"
     index, hours = index_of(request.time, solution), solution.times / HOUR
-    spots = None
-    if terrain := _terrain(request, solution, context):
-        from thalweg.analysis.spot_depths import SpotDepths
-
-        spots = SpotDepths(solution, index, terrain)
+    terrain = _terrain(request, solution, context)
+    spots = SpotDepths(solution, index, terrain) if terrain else None
     readings = Readings(solution, index, request.variables, spots)
     points = [readings.point(each.name, each.x, each.y) for each in request.points]
     profiles = [readings.profile(each.name, each.path, each.stations) for each in request.profiles]
@@ -205,16 +201,14 @@ def extract_result_metrics(request: ResultSummaryRequest, context: Context) -> R
     return Reply(_message(result), result, summary_metrics(solution))
 
 
-def _terrain(request: ResultSummaryRequest, solution: Solution, inputs: Inputs) -> "OwnTerrain | None":
+def _terrain(request: ResultSummaryRequest, solution: Solution, inputs: Inputs) -> OwnTerrain | None:
     """The terrain to read the points and profiles on."""
     return terrain_at_hand(solution, inputs) if request.points or request.profiles else None
 
 
-def terrain_at_hand(solution: Solution, inputs: Inputs) -> "OwnTerrain | None":
+def terrain_at_hand(solution: Solution, inputs: Inputs) -> OwnTerrain | None:
     """The terrain that a result's model was meshed from, if the caller may read it and it is unchanged."""
     if solution.ground:
-        from thalweg.analysis.own_terrain import own_terrain
-
         with suppress(ThalwegError, OSError):
             return own_terrain(solution, permit_of(inputs))
     return None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import shapely
 from pydantic import Field
 
 from thalweg.analysis import scour as hec18
@@ -113,8 +114,6 @@ def estimate_scour(request: ScourRequest, context: Context) -> Reply:
 
 def _shapes(request: ScourRequest, solution: Solution, inputs: Inputs) -> tuple[list[Floats], Any]:
     """The lines of the approaches, and the channel's polygon or None."""
-    import shapely
-
     reference, files, lines, area = solution.mesh.reference, edit_files(inputs), [], None
     with inputs.checking("approach"):
         if request.approach is not None:

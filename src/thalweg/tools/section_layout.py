@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from thalweg.analysis.sections import Section
 from thalweg.errors import ConfigError
@@ -36,8 +37,6 @@ def layout_of(
     case: Case, model: str, sections: str | None, spacing: str | None, channel: str | None, inputs: Inputs
 ) -> Layout:
     """The layout on a case of the model file `model`. The other arguments are the request's fields."""
-    import shapely
-
     model_file = ModelFile(inputs.read(model))
     edits = [each for each in model_file.contents.all_edits().values() if isinstance(each, SectionEdit)]
     lines, area, files = _own_lines(case, edits, EditFiles(model_file.locate)), None, edit_files(inputs)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
@@ -140,8 +141,6 @@ class Members:
 @cache
 def thalweg_version() -> str:
     """The installed version, which a cluster's workers must share."""
-    from importlib.metadata import version
-
     return version("thalweg")
 
 

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 from thalweg.errors import ThalwegError
@@ -98,8 +99,6 @@ def _with_manifest(job: Job, spec: Spec, state: State, outcome: Outcome, facts: 
 
 @cache
 def _surroundings() -> dict[str, Any]:
-    from importlib.metadata import version
-
     packages = {name: version(name) for name in ("thalweg", "numpy", "scipy", "numba", "h5py")}
     system = {"system": platform.system(), "release": platform.release(), "machine": platform.machine()}
     return {
