@@ -63,6 +63,10 @@ FAULTS = {
     "colon": ("instructions: Do this: check", "line 1: .*holds a colon"),
     "empty": ("", "expected keys"),
     "name": (SAID + "name: other", "differs from the file's name"),
+    "twin sandboxes": (
+        SAID + "sandboxes: [{name: a, path: x}, {name: a, path: y}]",
+        "line 2: sandboxes: two sandboxes are named 'a'",
+    ),
     "version": (SAID + "version: 2", "line 2: version"),
     "encoding": ((SAID + "description: Rhône").encode("cp1252"), "line 2: this is not UTF-8"),
     "python": ("instructions: !!python/name:os.getcwd", "line 1: tags such as"),
