@@ -115,3 +115,10 @@ def test_what_would_change_the_ground_is_refused(layers):
     for path in (layers / "Terrain.hdf", vrt(layers, "land.tif").rename(layers / "Terrain.vrt")):
         with pytest.raises(UnsupportedFeatureError, match="Levee"):
             open_terrain(path)
+
+
+def test_an_index_that_links_to_another_file_is_refused(layers):
+    with h5py.File(index(layers, "land.tif"), "a") as file:
+        file["Terrain/other"] = h5py.ExternalLink("private.hdf", "/")
+    with pytest.raises(FormatError, match="kept in another file"):
+        open_terrain(layers / "Terrain.hdf")

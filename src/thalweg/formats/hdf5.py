@@ -1,14 +1,16 @@
-"""HDF5 files: creating one so that a full disk is an error and no crash, and vetting one to be read."""
+"""HDF5 files: creating one so that a full disk is an error and no crash, and opening one to be read."""
 
 import math
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
 
 from thalweg.errors import FormatError
+from thalweg.formats.paths import is_file
 
 # What h5py and numpy raise when an item is absent, or is of another kind or shape than the format says.
 DAMAGE = (OSError, RuntimeError, LookupError, ValueError, TypeError, AttributeError, OverflowError)
@@ -41,6 +43,20 @@ def abandon(file: Any) -> None:
     """Closing a file that met a full disk fails again, and the first error says more."""
     with suppress(OSError, RuntimeError):
         file.close()
+
+
+@contextmanager
+def reading(path: Path, failure: str, *, vetted: bool = False) -> Iterator[Any]:
+    """The open file, which is vetted unless it has been. Any damage that is met is reported as `failure`."""
+    if not is_file(path):
+        raise FormatError("there is no such file", path)
+    try:
+        with h5py.File(path, "r") as file:
+            if not vetted:
+                vet(file, path)
+            yield file
+    except DAMAGE as error:
+        raise FormatError(f"{failure} ({error})", path) from error
 
 
 def vet(file: Any, path: Path) -> None:

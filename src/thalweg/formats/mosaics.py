@@ -42,29 +42,18 @@ def _named(names: list[str], index: Path, permit: Permit) -> list[Path]:
 
 
 def _indexed(path: Path) -> list[str]:
-    import h5py
+    from thalweg.formats import hdf5  # h5py is slow to import
 
-    from thalweg.formats.hdf5 import DAMAGE
-
-    def members(group: Any) -> dict[str, Any]:
-        if not all(isinstance(group.get(name, getlink=True), h5py.HardLink) for name in group):
-            raise FormatError("it holds a link to elsewhere, which HEC-RAS never writes", path)
-        return dict(group)
-
-    try:
-        with h5py.File(path, "r") as file:
-            top = members(file)
-            layers = members(top["Terrain"])
-            if changes := [*top.get("Modifications", ()), *layers.get("Modifications", ())]:
-                raise UnsupportedFeatureError(
-                    f"{path} has terrain modifications that its rasters lack ({listing(changes)}); "
-                    "export the terrain from RAS Mapper as one GeoTIFF, and give that"
-                )
-            found = [layer.attrs for layer in layers.values() if "File" in layer.attrs]
-            found.sort(key=lambda layer: int(layer["Priority"]))
-            return [np.bytes_(layer["File"]).decode(errors="replace").strip() for layer in found]
-    except DAMAGE as error:
-        raise FormatError(f"this is not a HEC-RAS terrain, or is damaged: {error}", path) from error
+    with hdf5.reading(path, "this is not a HEC-RAS terrain, or is damaged") as file:
+        layers = file["Terrain"]
+        if changes := [*file.get("Modifications", ()), *layers.get("Modifications", ())]:
+            raise UnsupportedFeatureError(
+                f"{path} has terrain modifications that its rasters lack ({listing(changes)}); "
+                "export the terrain from RAS Mapper as one GeoTIFF, and give that"
+            )
+        found = [layer.attrs for layer in layers.values() if "File" in layer.attrs]
+        found.sort(key=lambda layer: int(layer["Priority"]))
+        return [np.bytes_(layer["File"]).decode(errors="replace").strip() for layer in found]
 
 
 def vrt_rasters(path: Path, permit: Permit) -> list[Raster]:

@@ -1,15 +1,12 @@
 """Where things are in HEC-RAS's HDF files, and how to open one. The layout decides, never the version."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from thalweg.errors import FormatError
-from thalweg.formats.paths import is_file
 from thalweg.model.arrays import Indices
 
 AREAS = "Geometry/2D Flow Areas"
@@ -53,23 +50,12 @@ class Area(Extent):
     default_n: float
 
 
-@contextmanager
-def reading(path: Path, *, vetted: bool = False) -> Iterator[Any]:
+def reading(path: Path, *, vetted: bool = False) -> AbstractContextManager[Any]:
     """The open file. It is checked for links and false sizes, unless it has been `vetted` before."""
-    import h5py  # slow to import
+    from thalweg.formats import hdf5  # h5py is slow to import
 
-    from thalweg.formats.hdf5 import DAMAGE, vet
-
-    if not is_file(path):
-        raise FormatError("there is no such file", path)
-    try:
-        with h5py.File(path, "r") as file:
-            if not vetted:
-                vet(file, path)
-            yield file
-    except DAMAGE as error:
-        cause = f"this is not a HEC-RAS HDF file, or it is damaged or still being written ({error})"
-        raise FormatError(cause, path) from error
+    failure = "this is not a HEC-RAS HDF file, or it is damaged or still being written"
+    return hdf5.reading(path, failure, vetted=vetted)
 
 
 def text(value: Any) -> str:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +25,7 @@ _NOTES = "ThalwegNotes"  # JSON: what the result says of itself, which XMDF has 
 MAX_TIMES = 1_000_000
 
 _LEVEL = re.compile(r"(?P<run>(.*/)?)Water_Elev_(?P<unit>m|ft)/Values", re.IGNORECASE)
+_DAMAGED = "the file is damaged, in use or not XMDF"
 _VERSION = 1  # of what we add to the layout
 
 
@@ -42,8 +42,7 @@ class _Layout(NamedTuple):
 
 def read_xmdf(path: Path, case: Case) -> Solution:
     """Open an XMDF or XMDFC result of the case. Frames are read when they are asked for."""
-    with _opened(path) as file:
-        hdf5.vet(file, path)
+    with hdf5.reading(path, _DAMAGED) as file:
         layout = _layout(file, path, case)
         times = _times(file, path, layout)
         engine = _attribute(file, _ENGINE) or VENDOR
@@ -54,7 +53,7 @@ def read_xmdf(path: Path, case: Case) -> Solution:
     check_bed(path, case, bed, exact=not layout.on_nodes)
 
     def read_frame(index: int) -> Frame:
-        with _opened(path) as file:
+        with hdf5.reading(path, _DAMAGED, vetted=True) as file:
             if not np.array_equal(_times(file, path, layout)[: len(times)], times):
                 raise FormatError("the file has changed since it was opened", path)
             frame = Frame(*_values(file, path, layout, index))
@@ -75,15 +74,6 @@ def _notes(file: h5py.File) -> dict[str, Any]:
         "steady": notes["steady"],
         "read_settling": lambda: settling,
     }
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[h5py.File]:
-    try:
-        with h5py.File(path, "r") as file:
-            yield file
-    except hdf5.DAMAGE as error:
-        raise FormatError(f"the file is damaged, in use or not XMDF: {error}", path) from error
 
 
 def _layout(file: h5py.File, path: Path, case: Case) -> _Layout:

@@ -51,17 +51,13 @@ class CellFields(NamedTuple):
 
 def read_cell_fields(path: Path) -> CellFields:
     """What `write_cell_fields` saved, with the values left in the project's units."""
-    try:
-        with h5py.File(path, "r") as file:
-            hdf5.vet(file, path)
-            units = UnitSystem(_text(file, "unit_system"))
-            mesh = _read_mesh(file, units)
-            on_cells = (name for name, item in file.items() if item.attrs.get("location") == b"face")
-            fields = {name: file[name][:] for name in on_cells if file[name].shape == mesh.bed.shape}
-            inputs = Inputs.from_json(_from_json(file, "inputs")) if "inputs" in file.attrs else None
-            return CellFields(mesh, units, fields, inputs, _read_changes(file), _read_ground(file))
-    except hdf5.DAMAGE as error:
-        raise FormatError(f"this is not a file of Thalweg's, or it is damaged ({error})", path) from error
+    with hdf5.reading(path, "this is not a file of Thalweg's, or it is damaged") as file:
+        units = UnitSystem(_text(file, "unit_system"))
+        mesh = _read_mesh(file, units)
+        on_cells = (name for name, item in file.items() if item.attrs.get("location") == b"face")
+        fields = {name: file[name][:] for name in on_cells if file[name].shape == mesh.bed.shape}
+        inputs = Inputs.from_json(_from_json(file, "inputs")) if "inputs" in file.attrs else None
+        return CellFields(mesh, units, fields, inputs, _read_changes(file), _read_ground(file))
 
 
 def read_solution(path: Path | str, tables: Subgrid | None = None) -> Solution:
@@ -70,8 +66,7 @@ def read_solution(path: Path | str, tables: Subgrid | None = None) -> Solution:
     `tables` are those that it was written with, if they are at hand, and are then not held twice.
     """
     path = Path(path).absolute()
-    with _reading(path) as file:
-        hdf5.vet(file, path)
+    with _reading(path, vetted=False) as file:
         _check_shapes(file)
         units = UnitSystem(_text(file, "unit_system"))
         run, settling = _from_json(file, "run_record"), _from_json(file, "settling")
@@ -110,22 +105,17 @@ def read_solution(path: Path | str, tables: Subgrid | None = None) -> Solution:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[Any]:
-    if not path.is_file():
-        raise FormatError("there is no such file", path)
-    try:
-        with h5py.File(path, "r") as file:
-            version = np.ravel(file.attrs.get("thalweg_format", 0))[0]
-            if "thalweg_ensemble_format" in file.attrs:
-                raise FormatError("this holds an ensemble's statistics, not one run; open it in QGIS", path)
-            if not version:
-                raise FormatError("Thalweg did not write this file, and reads no other NetCDF result", path)
-            if version > FORMAT_VERSION:
-                cause = f"it has result format {version}, and this Thalweg reads up to {FORMAT_VERSION}"
-                raise FormatError(f"{cause}; upgrade Thalweg", path)
-            yield file
-    except hdf5.DAMAGE as error:
-        raise FormatError(f"this is not a Thalweg result, or it is damaged ({error})", path) from error
+def _reading(path: Path, vetted: bool = True) -> Iterator[Any]:
+    with hdf5.reading(path, "this is not a Thalweg result, or it is damaged", vetted=vetted) as file:
+        version = np.ravel(file.attrs.get("thalweg_format", 0))[0]
+        if "thalweg_ensemble_format" in file.attrs:
+            raise FormatError("this holds an ensemble's statistics, not one run; open it in QGIS", path)
+        if not version:
+            raise FormatError("Thalweg did not write this file, and reads no other NetCDF result", path)
+        if version > FORMAT_VERSION:
+            cause = f"it has result format {version}, and this Thalweg reads up to {FORMAT_VERSION}"
+            raise FormatError(f"{cause}; upgrade Thalweg", path)
+        yield file
 
 
 def _check_shapes(file: Any) -> None:
