@@ -26,35 +26,32 @@ def refuse_if_taken(path: Path) -> None:
         raise ConfigError(f"{path} exists already and is left as it is; choose another place")
 
 
-class StagedFile:
-    """A draft beside `path`, which `publish` gives that name."""
-
-    def __init__(self, path: Path | str) -> None:
-        self.path = Path(path)
-        self.draft = self.path.parent / f".{uuid.uuid4().hex[:12]}.partial"
-        refuse_if_taken(self.path)
-        with writing_to(self.path):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-
-    def publish(self) -> None:
-        with writing_to(self.path):
-            refuse_if_taken(self.path)
-            # Claiming the name first stops two writers from replacing each other's file.
-            self.path.touch(exist_ok=False)
-            windows.replace(self.draft, self.path)
-
-    def discard(self) -> None:
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Give the name of a draft beside `path`. It is removed afterwards, unless it has been published."""
+    refuse_if_taken(path)
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.parent / f".{uuid.uuid4().hex[:12]}.partial"
+    try:
+        yield draft
+    finally:
         with suppress(OSError):
-            self.draft.unlink()
+            draft.unlink()
+
+
+def publish(draft: Path, path: Path) -> None:
+    """Give a draft the name `path`, unless that has been taken meanwhile."""
+    refuse_if_taken(path)
+    # Claiming the name first stops two writers from replacing each other's file.
+    path.touch(exist_ok=False)
+    windows.replace(draft, path)
 
 
 @contextmanager
 def new_file(path: Path | str) -> Iterator[Path]:
     """Give a draft to write, and publish it as `path` if the block ends well."""
-    staged = StagedFile(path)
-    try:
-        with writing_to(staged.path):
-            yield staged.draft
-        staged.publish()
-    finally:
-        staged.discard()
+    path = Path(path)
+    with draft_of(path) as draft, writing_to(path):
+        yield draft
+        publish(draft, path)

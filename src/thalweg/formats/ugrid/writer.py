@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 
 from thalweg.errors import ConfigError
 from thalweg.formats import hdf5
-from thalweg.formats.staging import StagedFile, new_file, writing_to
+from thalweg.formats.staging import draft_of, new_file, publish, writing_to
 from thalweg.formats.ugrid.layout import (
     CRS,
     FORMAT_VERSION,
@@ -63,40 +64,30 @@ class UgridWriter:
         self._description |= _as_json(warnings=warnings, changes=changes, ground=ground and ground.to_json())
         self._description |= _as_json(inputs=inputs and inputs.to_json())
         # A call into HDF5 costs more than a small mesh's frame does, so those go in blocks.
-        block = min(64, max(1, 16_384 // mesh.cell_count))
-        self._block = np.empty((len(FRAME), block, mesh.cell_count))
-        self._times: list[float] = []
-        self._face_flows: list[Floats] = []  # of the frames in the block
-        self._written = 0
+        self._block = min(64, max(1, 16_384 // mesh.cell_count))
+        self._waiting: list[dict[str, Any]] = []  # for each frame of the block, its row of each dataset
+        self._flows = f"{SUBGRID if mesh.subgrid else SIDES}/face_flow"
 
     def __enter__(self) -> Self:
-        self._staged = StagedFile(self._path)
-        self._file: Any = None
-        try:
-            with writing_to(self._path):
-                self._file = hdf5.create_unbuffered(self._staged.draft)
-                self._write_header()
-        except BaseException:
-            self.__exit__()
-            raise
+        with ExitStack() as cleanup, writing_to(self._path):
+            self._draft = cleanup.enter_context(draft_of(self._path))
+            self._file = hdf5.create_unbuffered(self._draft)
+            cleanup.callback(hdf5.abandon, self._file)
+            self._write_header()
+            self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._file:
-            hdf5.abandon(self._file)
-        self._staged.discard()
+        self._cleanup.close()
 
     def append(self, time: float, frame: Frame, face_flows: Floats | None = None) -> None:
-        if face_flows is not None:
-            self._face_flows.append(face_flows.copy())
+        rows = {name: getattr(frame, name) / self._units.size(of) for name, (_, of) in FRAME.items()}
         if frame.pool_levels is not None:
-            with writing_to(self._path):
-                self._write_pool_levels(frame.pool_levels)
-        row = len(self._times) - self._written
-        for block, (name, (_, dimension)) in zip(self._block, FRAME.items(), strict=True):
-            np.divide(getattr(frame, name), self._units.size(dimension), out=block[row])
-        self._times.append(time)
-        if row + 1 == self._block.shape[1]:
+            rows["pool_level"] = frame.pool_levels / self._units.size("length")
+        if face_flows is not None:
+            rows[self._flows] = face_flows.astype("f4")  # as both the solver and HEC-RAS hold them
+        self._waiting.append({"time": time, **rows})
+        if len(self._waiting) == self._block:
             with writing_to(self._path):
                 self._write_block()
 
@@ -108,7 +99,7 @@ class UgridWriter:
         steady: bool | None = None,
         settling: Settling | None = None,
     ) -> None:
-        if not self._times:
+        if not (self._waiting or len(self._file["time"])):
             raise ConfigError("a result needs at least one stored time")
         with writing_to(self._path):
             self._write_block()
@@ -121,7 +112,7 @@ class UgridWriter:
             if steady is not None:
                 _describe(self._file, flow="steady" if steady else "event")
             hdf5.close(self._file)
-        self._staged.publish()
+            publish(self._draft, self._path)
 
     def _write_header(self) -> None:
         file, units = self._file, self._units
@@ -130,45 +121,32 @@ class UgridWriter:
         _add_field(file, "bed", ("bed level of the cell", "length"), self._mesh.bed, units)
         if self._manning_n is not None:
             _add_field(file, "manning_n", ("Manning's n", "ratio"), self._manning_n, units)
-        self._growing = [_add_time(file, np.empty(0), maxshape=(None,))]
+        _add_time(file, np.empty(0), maxshape=(None,))
         if self._started:
             date = self._started.isoformat(" ", "seconds")
             _describe(file, started=date)
             _describe(file["time"], units=f"seconds since {date}", comment="Model time.")
-        no_frames = np.empty((0, self._mesh.cell_count))
-        chunks, shape = self._block.shape[1:], (None, self._mesh.cell_count)
-        for name, of in FRAME.items():
-            self._growing.append(_add_field(file, name, of, no_frames, units, chunks=chunks, maxshape=shape))
 
     def _write_block(self) -> None:
-        start, end = self._written, len(self._times)
-        blocks = [self._times[start:], *self._block[:, : end - start]]
-        for dataset, values in zip(self._growing, blocks, strict=True):
-            dataset.resize(end, axis=0)
-            dataset[start:] = values
-        if self._face_flows:
-            self._write_face_flows(np.array(self._face_flows))
-        self._written, self._face_flows = end, []
+        block, self._waiting = self._waiting, []
+        for name in block[0] if block else ():
+            rows = np.array([each[name] for each in block])
+            stored = self._file[name] if name in self._file else self._add_series(name, rows)
+            stored.resize(len(stored) + len(rows), axis=0)
+            stored[-len(rows) :] = rows
 
-    def _write_pool_levels(self, levels: Floats) -> None:
-        if "pool_level" not in self._file:
-            layout: dict[str, Any] = {"chunks": (1, len(levels)), "maxshape": (None, len(levels))}
-            _add_field(self._file, "pool_level", POOL_LEVEL, levels[None], self._units, **layout)
-        stored = self._file["pool_level"]
-        stored.resize(len(self._times) + 1, axis=0)
-        stored[-1] = levels / self._units.size("length")
-
-    def _write_face_flows(self, flows: Floats) -> None:
-        """In single precision, which is how both the solver and HEC-RAS hold them."""
-        name, sides = SUBGRID if self._mesh.subgrid else SIDES, flows.shape[1]
-        if name not in self._file:
-            _add_dimensions(self._file.create_group(name, track_order=True), side=sides)
-        group = self._file[name]
-        if "face_flow" not in group:
-            layout = {"chunks": flows.shape, "maxshape": (None, sides), "dtype": "f4"}
-            _describe(_add_variable(group, "face_flow", ("/time", "side"), flows[:0], **layout), units="m3/s")
-        group["face_flow"].resize(len(self._times), axis=0)
-        group["face_flow"][self._written :] = flows
+    def _add_series(self, name: str, rows: Floats) -> Any:
+        """An empty dataset, which grows by blocks like `rows`."""
+        layout: dict[str, Any] = {"chunks": rows.shape, "maxshape": (None, rows.shape[1])}
+        if name != self._flows:
+            of = FRAME.get(name, POOL_LEVEL)
+            return _add_field(self._file, name, of, rows[:0], self._units, dtype="f8", **layout)
+        if not self._mesh.subgrid:
+            _add_dimensions(self._file.create_group(SIDES, track_order=True), side=rows.shape[1])
+        group = self._file[SUBGRID if self._mesh.subgrid else SIDES]
+        stored = _add_variable(group, "face_flow", ("/time", "side"), rows[:0], **layout)
+        _describe(stored, units="m3/s")
+        return stored
 
     def _write_monitor(self, monitor: Monitor) -> None:
         group = self._file.create_group(f"{monitor.kind}_{monitor.id}", track_order=True)
