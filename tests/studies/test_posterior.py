@@ -55,6 +55,7 @@ def test_a_fit_in_a_corner_agrees_with_rejection_and_piles_nothing_on_a_bound():
     ],
 )
 def test_other_files_are_refused_with_the_cause(tmp_path, changed, words):
-    (path := tmp_path / "c.json").write_text(json.dumps({"format": "thalweg-calibration"} | changed))
+    stamp = {"format": "thalweg-calibration", "version": 1}
+    (path := tmp_path / "c.json").write_text(json.dumps(stamp | changed))
     with pytest.raises(FormatError, match=words):
         read_posterior(path)

@@ -10,7 +10,7 @@ import thalweg
 from tests.cases.reaches import ZONES, marks, reach
 from tests.interfaces import clients
 from thalweg.model import Curve
-from thalweg.report.calibration import SavedCalibration
+from thalweg.studies.calibration.findings import Findings
 
 UPPER = {"kind": "manning_n", "material": "upper", "min": 0.02, "max": 0.08}
 
@@ -78,7 +78,7 @@ def test_a_calibration_reads_the_chosen_column_and_says_so(agent):
 
     del findings["columns"]  # as the first release stored them
     files["findings"].write_text(json.dumps(findings))
-    assert SavedCalibration.read(files["findings"]).columns == []
+    assert Findings.read(files["findings"]).columns == []
 
     free = [thalweg.Parameter("manning_n", "upper", 0.02, 0.08)]
     found = thalweg.calibrate(thalweg.open_case(deck), free, table, columns={"wse": "<Debris> Elev"})

@@ -5,44 +5,20 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from thalweg.analysis.checks import check_model
 from thalweg.model import Case, Solution
 from thalweg.model.solution import remembering
 from thalweg.report import run
-from thalweg.report.findings import read_findings
 from thalweg.report.inputs import case_marks, edits_chapter, run_inputs_chapter
 from thalweg.report.map_data import Mark
 from thalweg.report.page import Cell, Chapter, Chart, Headline, Report, Series, Source, Table, provenance
-from thalweg.studies.calibration.findings import ColumnRead, Estimate, Residual
-from thalweg.studies.calibration.runs import Run
+from thalweg.studies.calibration.findings import ColumnRead, Estimate, Findings, Residual
 from thalweg.units import HOUR, Quantity
 
-_READS_VERSION = 1
 _MOST_HEADLINED = 3
 _GREY = 6  # among the charts' colours
 _WORDS = {"wse": "Level", "depth": "Depth", "speed": "Speed"}
-
-
-class SavedCalibration(BaseModel):
-    """The parts of calibration.json that a report shows."""
-
-    parameters: list[Estimate]
-    residuals: list[Residual] = Field(min_length=1)
-    rmse: Quantity
-    converged: bool
-    warnings: list[str]
-    history: list[Run]
-    columns: list[ColumnRead] = []
-
-    @classmethod
-    def read(cls, path: Path) -> "SavedCalibration":
-        return read_findings(path, cls, _READS_VERSION)
-
-    @property
-    def events(self) -> list[str]:
-        return list(dict.fromkeys(each.event for each in self.residuals))
 
 
 def calibration_report(
@@ -52,7 +28,7 @@ def calibration_report(
 
     `saved` are the calibrated projects' files, if the `cases` were read from the original ones.
     """
-    found, solutions = SavedCalibration.read(findings), [remembering(each) for each in solutions]
+    found, solutions = Findings.read(findings), [remembering(each) for each in solutions]
     events = list(zip_longest(found.events, solutions, cases))
     name, solution, case = events[0]
     checks = [
@@ -88,7 +64,7 @@ def calibration_report(
             Chapter(
                 "Fit",
                 "A residual is the simulated value less the observed one.",
-                [*_fit_charts(found), *_gauges(found.residuals), *profile],
+                [*_fit_charts(found), *map(_gauge, found.gauges), *profile],
                 [*_columns(found.columns), _residuals(found.residuals)],
             ),
             *checks,
@@ -136,7 +112,7 @@ def _misfit(residual: Residual) -> tuple[bool, float]:
     return residual.weight > 0, abs(residual.residual) / (residual.uncertainty or 1)
 
 
-def _estimates(found: SavedCalibration) -> Table:
+def _estimates(found: Findings) -> Table:
     rows = [
         [
             each.name,
@@ -188,7 +164,7 @@ def _dots(
             yield Series(words, np.compress(among, x), np.compress(among, y), "dots", pen)
 
 
-def _fit_charts(found: SavedCalibration) -> Iterator[Chart]:
+def _fit_charts(found: Findings) -> Iterator[Chart]:
     for variable, unit in dict.fromkeys((each.variable, each.unit) for each in found.residuals):
         alike = sorted(
             (each for each in found.residuals if each.variable == variable), key=lambda r: r.observed
@@ -214,17 +190,11 @@ def _fit_charts(found: SavedCalibration) -> Iterator[Chart]:
     yield Chart("The search", "Simulation", "RMS residual / uncertainty", searches)
 
 
-def _gauges(residuals: Sequence[Residual]) -> Iterator[Chart]:
-    gauges: dict[object, list[Residual]] = {}
-    for each in residuals:
-        if not isinstance(each.when, str):
-            gauges.setdefault((each.event, each.x, each.y, each.variable), []).append(each)
-    for readings in (each for each in gauges.values() if len(each) > 1):
-        readings.sort(key=lambda each: float(each.when))
-        hours, first = [float(each.when) / HOUR for each in readings], readings[0]
-        series = [
-            Series("Simulated", hours, np.array([each.simulated for each in readings], float)),
-            *_dots("Observed", hours, [each.observed for each in readings], readings, colour=1),
-        ]
-        what = f"{_WORDS.get(first.variable, first.variable)} ({first.unit})"
-        yield Chart(f"{first.name}, {first.event}", "Time (h)", what, series)
+def _gauge(readings: Sequence[Residual]) -> Chart:
+    hours, first = [float(each.when) / HOUR for each in readings], readings[0]
+    series = [
+        Series("Simulated", hours, np.array([each.simulated for each in readings], float)),
+        *_dots("Observed", hours, [each.observed for each in readings], readings, colour=1),
+    ]
+    what = f"{_WORDS.get(first.variable, first.variable)} ({first.unit})"
+    return Chart(f"{first.name}, {first.event}", "Time (h)", what, series)

@@ -13,11 +13,11 @@ from thalweg.formats import ugrid
 from thalweg.model import Case
 from thalweg.model.arrays import Floats
 from thalweg.report import run
-from thalweg.report.findings import read_findings
 from thalweg.report.inputs import case_marks, edits_chapter, ensemble_inputs_chapter
 from thalweg.report.map_data import WHOLE_CELLS, MapData, MapLayer, Mark
 from thalweg.report.page import Cell, Chapter, Chart, Headline, Report, Series, Table, provenance, unit_text
 from thalweg.studies.ensemble.findings import FORMAT_VERSION, EnsembleFindings, Spread
+from thalweg.studies.saved import read_findings
 from thalweg.units import Quantity
 
 _FIRST_PARAMETER = 3  # its column in the members table

@@ -8,17 +8,15 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from thalweg.errors import FormatError
-from thalweg.formats.paths import read_bytes
 from thalweg.model import Case
 from thalweg.model.arrays import Floats
 from thalweg.model.edits.free import FreeEdit, free_edit
+from thalweg.studies.saved import CALIBRATION_VERSION, is_calibration, read_findings
 from thalweg.studies.trials import with_value
 
-_MAX_BYTES = 200_000_000
-_READS_VERSION = 1
 _SWEEPS = 40
 _FLAT = 1e-6  # a precision that makes no difference between the bounds
 
@@ -104,23 +102,14 @@ class Posterior(_Stored):
 
 
 class _Findings(_Stored):
-    format: str = ""
-    version: int = 1
     posterior: Posterior | None = None
 
 
 def read_posterior(path: Path) -> Posterior:
     """From the calibration.json at `path`."""
-    try:
-        found = _Findings.model_validate_json(read_bytes(path, _MAX_BYTES).decode("utf-8-sig", "replace"))
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-        raise FormatError(f"this is not a calibration.json as it was written ({cause})", path) from error
-    if found.format != "thalweg-calibration":
+    if not is_calibration(path):
         raise FormatError("these are not a calibration's findings; give its calibration.json", path)
-    if found.version > _READS_VERSION:
-        raise FormatError(f"it has format {found.version}, which is too new; upgrade Thalweg", path)
+    found = read_findings(path, _Findings, CALIBRATION_VERSION)
     if found.posterior is None:
         raise FormatError(
             "Thalweg 0.1.0 did not save how the parameters vary together; calibrate again", path

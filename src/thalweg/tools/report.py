@@ -115,9 +115,10 @@ def _open(request: ReportRequest, inputs: Inputs) -> _Composer | None:
 def _open_study(request: ReportRequest, inputs: Inputs) -> _Composer:
     """Open a calibration's or an ensemble's findings, and the study's other files beside them."""
     from thalweg.formats.ugrid import read_cell_fields
-    from thalweg.report.calibration import SavedCalibration, calibration_report
+    from thalweg.report.calibration import calibration_report
     from thalweg.report.ensemble import ensemble_report
-    from thalweg.report.findings import is_calibration
+    from thalweg.studies.calibration.findings import Findings
+    from thalweg.studies.saved import is_calibration
 
     if request.existing is not None:
         raise ConfigError("only the results of two runs can be compared, and not a study's findings")
@@ -128,6 +129,6 @@ def _open_study(request: ReportRequest, inputs: Inputs) -> _Composer:
         if case:
             check_belongs(read_cell_fields(statistics).mesh, case, statistics)
         return partial(ensemble_report, findings, statistics, members, case)
-    names = [str(folder / name) for _, name in event_files(len(SavedCalibration.read(findings).events))]
+    names = [str(folder / name) for _, name in event_files(len(Findings.read(findings).events))]
     solutions = [open_result(inputs, name, None if n else request.case) for n, name in enumerate(names)]
     return partial(calibration_report, findings, [each for each in solutions if each], [case] if case else [])

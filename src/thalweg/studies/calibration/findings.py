@@ -3,8 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from thalweg.errors import ConfigError, listing
 from thalweg.model import Case
@@ -15,6 +19,7 @@ from thalweg.studies.calibration.confidence import Confidence, Position, estimat
 from thalweg.studies.calibration.problem import Problem, events_of
 from thalweg.studies.calibration.runs import Run
 from thalweg.studies.posterior import Fitted, Posterior, state_of
+from thalweg.studies.saved import CALIBRATION_VERSION, read_findings
 from thalweg.units import Quantity
 
 _ON_BOUND = 0.002  # of the range
@@ -71,19 +76,42 @@ class ColumnRead:
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
-    """What a calibration found, in the project's units. `case` is the calibrated model."""
+class Findings:
+    """What a calibration.json of any version holds."""
 
     parameters: list[Estimate]
     correlations: list[list[float]]
-    residuals: list[Residual]
+    residuals: Annotated[list[Residual], Field(min_length=1)]
     rmse: Quantity  # of levels and depths; of speeds if there are none of those
     converged: bool
     warnings: list[str]
     history: list[Run] = field(repr=False)
+    columns: list[ColumnRead] = field(default_factory=list)  # none unless a table was read
+
+    @staticmethod
+    def read(path: Path) -> "Findings":
+        return read_findings(path, Findings, CALIBRATION_VERSION)
+
+    @property
+    def events(self) -> list[str]:
+        return list(dict.fromkeys(each.event for each in self.residuals))
+
+    @property
+    def gauges(self) -> list[list[Residual]]:
+        """The residuals of each gauge that has several readings, in order of time."""
+        gauges: dict[object, list[Residual]] = {}
+        for each in self.residuals:
+            if not isinstance(each.when, str):
+                gauges.setdefault((each.event, each.x, each.y, each.variable), []).append(each)
+        return [sorted(each, key=attrgetter("when")) for each in gauges.values() if len(each) > 1]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Calibration(Findings):
+    """What a calibration found, in the project's units. `case` is the calibrated model."""
+
     cases: tuple[Case, ...] = field(repr=False)  # each event's, with the fitted values
     posterior: Posterior = field(repr=False)  # which an ensemble draws from
-    columns: list[ColumnRead] = field(default_factory=list)  # none unless a table was read
 
     @property
     def case(self) -> Case:

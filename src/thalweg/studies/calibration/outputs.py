@@ -14,9 +14,8 @@ from thalweg.analysis.places import typeset
 from thalweg.formats.staging import new_file
 from thalweg.formats.tables import as_text
 from thalweg.studies.calibration.findings import Calibration, Estimate, Residual
+from thalweg.studies.saved import CALIBRATION, CALIBRATION_VERSION
 from thalweg.units import HOUR
-
-FORMAT_VERSION = 1
 
 _BLUE, _GREY, _RED = "#1f68af", "#8a939e", "#c0392b"
 _MOST_NAMED, _MOST_GAUGES = 25, 6
@@ -27,7 +26,7 @@ def write_findings(calibration: Calibration, path: Path) -> None:
     found = {each.name: getattr(calibration, each.name) for each in fields(calibration)}
     del found["cases"]
     found["posterior"] = calibration.posterior.model_dump()
-    content = {"format": "thalweg-calibration", "version": FORMAT_VERSION, **found}
+    content = {"format": CALIBRATION, "version": CALIBRATION_VERSION, **found}
     with new_file(path) as draft:
         draft.write_text(json.dumps(content, default=asdict, indent=1), encoding="utf-8")
 
@@ -46,11 +45,7 @@ def write_history(calibration: Calibration, path: Path) -> None:
 
 def draw_calibration(calibration: Calibration, path: Path) -> None:
     """Draw a PNG of the estimates, the search, the residuals and the first few gauges."""
-    gauges: dict[object, list[Residual]] = {}
-    for each in calibration.residuals:
-        if not isinstance(each.when, str):
-            gauges.setdefault((each.event, each.x, each.y, each.variable), []).append(each)
-    series = [readings for readings in gauges.values() if len(readings) > 1][:_MOST_GAUGES]
+    series = calibration.gauges[:_MOST_GAUGES]
     heights = [max(3, 0.6 * len(calibration.parameters)), 3, *[2.4] * len(series)]
     figure = Figure(figsize=(11, sum(heights)), dpi=130, layout="constrained")
     grid = figure.add_gridspec(len(heights), 2, height_ratios=heights)
@@ -134,7 +129,6 @@ def _draw_residuals(axes: Axes, calibration: Calibration) -> None:
 
 
 def _draw_gauge(axes: Axes, readings: Sequence[Residual]) -> None:
-    readings = sorted(readings, key=lambda each: float(each.when))
     hours, first = [float(each.when) / HOUR for each in readings], readings[0]
     axes.plot(hours, [each.observed for each in readings], "o", color=_GREY, markersize=4, label="observed")
     axes.plot(hours, np.array([each.simulated for each in readings], float), color=_BLUE, label="simulated")

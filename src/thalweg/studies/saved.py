@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from thalweg.errors import FormatError
+from thalweg.formats.paths import read_bytes
 
 MAX_BYTES = 200_000_000
+CALIBRATION, CALIBRATION_VERSION = "thalweg-calibration", 1  # the stamp of a calibration.json
 
-_Findings = TypeVar("_Findings", bound=BaseModel)
+_Findings = TypeVar("_Findings")
 
 
 class _Stamp(BaseModel):
@@ -19,11 +21,11 @@ class _Stamp(BaseModel):
 
 def is_calibration(path: Path) -> bool:
     """Whether a findings file is a calibration's, and not an ensemble's."""
-    return _parse(path, _Stamp).format == "thalweg-calibration"
+    return _parse(path, _Stamp).format == CALIBRATION
 
 
 def read_findings(path: Path, kind: type[_Findings], version: int) -> _Findings:
-    """Read a findings file as the model `kind`. One in a format newer than `version` is refused."""
+    """Read a findings file as the type `kind`. One in a format newer than `version` is refused."""
     if (found := _parse(path, _Stamp).version) > version:
         raise FormatError(
             f"it has format {found}, and this Thalweg reads up to {version}; upgrade Thalweg", path
@@ -32,10 +34,8 @@ def read_findings(path: Path, kind: type[_Findings], version: int) -> _Findings:
 
 
 def _parse(path: Path, kind: type[_Findings]) -> _Findings:
-    if not path.is_file() or path.stat().st_size > MAX_BYTES:
-        raise FormatError(f"there is no such file, or it is over {MAX_BYTES // 10**6} MB", path)
     try:
-        return kind.model_validate_json(path.read_text("utf-8-sig", "replace"))
+        return TypeAdapter(kind).validate_json(read_bytes(path, MAX_BYTES).decode("utf-8-sig", "replace"))
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
