@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,14 @@ def as_text(text: str) -> str:
     """The text on one line, escaped so that no spreadsheet takes it for a formula."""
     text = "".join(each if each.isprintable() else " " for each in text).strip()
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[object]], encoding: str = "utf-8-sig") -> None:
+    """Save a small table as CSV, by default with the mark by which Excel knows UTF-8. Text stays text."""
+    with new_file(path) as draft, draft.open("w", encoding=encoding, newline="") as file:
+        # Text is always quoted, for spreadsheets that split at semicolons.
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows([as_text(each) if isinstance(each, str) else each for each in row] for row in rows)
 
 
 def write_csv(solution: Solution, path: Path | str) -> None:

@@ -1,12 +1,11 @@
 """Tables to hand over, as CSV files and as one workbook. Text in them is never taken for a formula."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from thalweg.formats.staging import new_file
-from thalweg.formats.tables import as_text
+from thalweg.formats.tables import write_rows
 
 FORMAT_VERSION = 1
 
@@ -30,11 +29,7 @@ class Worksheet(NamedTuple):
 
 def write_worksheet(sheet: Worksheet, path: Path) -> Path:
     """Save one table as CSV, with the mark by which Excel knows UTF-8."""
-    with new_file(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        # Text is always quoted, for spreadsheets that split at semicolons.
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        for row in [[each.heading for each in sheet.columns], *sheet.rows]:
-            writer.writerow([as_text(each) if isinstance(each, str) else each for each in row])
+    write_rows(path, [[each.heading for each in sheet.columns], *sheet.rows])
     return path
 
 

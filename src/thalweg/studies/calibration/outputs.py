@@ -1,6 +1,5 @@
 """A calibration as files: its findings, its history and a page of plots."""
 
-import csv
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, fields
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 
 from thalweg.analysis.places import typeset
 from thalweg.formats.staging import new_file
-from thalweg.formats.tables import as_text
+from thalweg.formats.tables import write_rows
 from thalweg.studies.calibration.findings import Calibration, Estimate, Residual
 from thalweg.studies.saved import CALIBRATION, CALIBRATION_VERSION
 from thalweg.units import HOUR
@@ -34,13 +33,9 @@ def write_findings(calibration: Calibration, path: Path) -> None:
 def write_history(calibration: Calibration, path: Path) -> None:
     """Write each simulation's values and misfit, as CSV."""
     names = [each.name + ("" if each.unit == "1" else f" ({each.unit})") for each in calibration.parameters]
-    with new_file(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        # Text is always quoted, for spreadsheets that split at semicolons.
-        table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        table.writerow(["simulation", "event", *map(as_text, names), "misfit", "dry", "error"])
-        for number, run in enumerate(calibration.history, 1):
-            error = as_text(run.error or "")
-            table.writerow([number, as_text(run.event), *run.values, run.misfit, run.dry, error])
+    runs = enumerate(calibration.history, 1)
+    rows = ([number, run.event, *run.values, run.misfit, run.dry, run.error] for number, run in runs)
+    write_rows(path, [["simulation", "event", *names, "misfit", "dry", "error"], *rows], "utf-8")
 
 
 def draw_calibration(calibration: Calibration, path: Path) -> None:

@@ -1,6 +1,5 @@
 """An ensemble on disk: its maps as UGRID and GeoTIFF, its members as CSV and its findings as JSON."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
@@ -96,12 +95,8 @@ def _write_members(ensemble: Ensemble, path: Path) -> None:
     columns |= tables.column("max_speed", members.max_speed, "speed", units)
     for site, speed in zip(ensemble.questions.sites, members.speed.T, strict=True):
         columns |= tables.column(f"{site.name} speed", speed, "speed", units)
-    # The mark tells Excel that this is UTF-8. Text is quoted, for spreadsheets that split at semicolons.
-    with new_file(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(["member", "scenario", "status", *map(tables.as_text, columns), "cause"])
-        for row, numbers in enumerate(np.column_stack(list(columns.values()))):
-            name = tables.as_text(design.names[row]) if design.names else ""
-            cause, status = members.failures.get(row), members.status(row)
-            cells = ["" if np.isnan(each) else each for each in numbers.tolist()]
-            writer.writerow([row + 1, name, status, *cells, tables.as_text(cause or "")])
+    rows: list[list[object]] = [["member", "scenario", "status", *columns, "cause"]]
+    for row, numbers in enumerate(np.column_stack(list(columns.values()))):
+        cells = ["" if np.isnan(each) else each for each in numbers.tolist()]
+        rows.append([row + 1, design.name(row), members.status(row), *cells, members.failures.get(row)])
+    tables.write_rows(path, rows)

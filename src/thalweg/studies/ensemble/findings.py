@@ -129,10 +129,7 @@ def summarize_ensemble(ensemble: Ensemble) -> EnsembleFindings:
         unsettled=len(members.unsettled),
         failures=[
             Failure(
-                member=row + 1,
-                scenario=design.names[row] if design.names else None,
-                values=design.values[row].tolist(),
-                cause=cause,
+                member=row + 1, scenario=design.name(row), values=design.values[row].tolist(), cause=cause
             )
             for row, cause in list(members.failures.items())[:MAX_LISTED]
         ],
@@ -168,7 +165,7 @@ def _each_member(ensemble: Ensemble) -> list[Member] | None:
     return [
         Member(
             member=row + 1,
-            scenario=design.names[row] if design.names else None,
+            scenario=design.name(row),
             status=members.status(row),
             values=design.values[row].tolist(),
             flooded_area=_number(members.area[row] / size("area")),

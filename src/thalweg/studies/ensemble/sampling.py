@@ -108,6 +108,10 @@ class Design:
         """Whether the members are samples. Only then is a share of them a probability."""
         return self.seed is not None
 
+    def name(self, row: int) -> str | None:
+        """A member's, if the members are scenarios."""
+        return self.names[row] if self.names else None
+
     def trials(self) -> list[Trial]:
         parameters = tuple(axis.free for axis in self.axes)
         return [Trial(0, parameters, tuple(row)) for row in self.values.tolist()]
