@@ -89,7 +89,7 @@ def describe_raster(path: Path, permit: Permit, band: int = 1, is_placed: bool =
 
 @lru_cache(maxsize=MAX_RASTERS)
 def _described(path: Path, band: int, beside: tuple[tuple[str, Path], ...], stamps: object) -> Raster:
-    raster = _ascii_grid(path) if _is_text(path) else _as_gdal_sees(path, band)
+    raster = _ascii_grid(path) if _is_text(path) else as_gdal_sees(path, band)
     raster = _with_sidecars(raster, dict(beside))
     if raster.crs and not projections.is_on_earth(raster.crs, path) and not projections.map_unit(raster.crs):
         return replace(raster, crs=None)  # GDAL's stand-in for a system of which it knows nothing
@@ -106,12 +106,14 @@ def _ascii_grid(path: Path) -> Raster:
     return Raster(path, matrix(header.geotransform), None, box, header.no_data, 1.0, 0.0, None, "float32")
 
 
-def _as_gdal_sees(path: Path, band: int) -> Raster:
+def as_gdal_sees(path: Path, band: int) -> Raster:
+    """What a permitted GeoTIFF or Imagine file itself says of a band."""
     with _LOCK, _reporting(path) as rasterio, _open(rasterio, path) as dataset:
         if not 1 <= band <= dataset.count:
             raise FormatError(f"the raster has no band {band}", path)
         if dataset.count >= 3 and dataset.dtypes[0] == "uint8":
             raise FormatError("this is a picture in colours, and holds no levels or classes", path)
+        masks = [flag.name for flag in dataset.mask_flag_enums[band - 1]]
         return Raster(
             path,
             matrix(dataset.transform.to_gdal()),
@@ -123,7 +125,7 @@ def _as_gdal_sees(path: Path, band: int) -> Raster:
             unit_size_of(dataset.units[band - 1]),
             dataset.dtypes[band - 1],
             band,
-            path.suffix.lower().startswith(".tif") and "per_dataset" in _mask_flags(dataset, band),
+            path.suffix.lower().startswith(".tif") and "per_dataset" in masks,
         )
 
 
@@ -195,10 +197,6 @@ def _open(rasterio: Any, path: Path) -> Any:
         dataset.close()
         raise FormatError("it names another file for its overviews; save it again without them", path)
     return dataset
-
-
-def _mask_flags(dataset: Any, band: int) -> list[str]:
-    return [flag.name for flag in dataset.mask_flag_enums[band - 1]]
 
 
 def _with_sidecars(raster: Raster, beside: Mapping[str, Path]) -> Raster:

@@ -1,19 +1,20 @@
 """Where Manning's n comes from: a land-cover layer, and the geometry's overrides of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from thalweg.errors import FormatError
+from thalweg.formats.pixels import Band
 from thalweg.formats.ras import layout
 from thalweg.formats.ras.text import Block, Entry
+from thalweg.formats.rasters import Reader, as_gdal_sees
+from thalweg.formats.surface import RasterSurface
 from thalweg.model.arrays import Floats, Indices
+from thalweg.model.spatial import SpatialReference
 
 OVERRIDES = "Geometry/Land Cover (Manning's n)"
-
-_TILE = 1024  # pixels along the side of what is read at once; a layer may cover a state
 
 
 @dataclass(frozen=True)
@@ -57,30 +58,11 @@ def read_layer(path: Path) -> Layer:
 
 
 def classes_at(path: Path, points: Floats) -> Indices:
-    """The raster's value under each point, or -1 off it."""
-    import rasterio  # slow to import
-
-    classes = np.full(len(points), -1)
-    try:
-        # No other driver and no side files, either of which could lead to files that weren't permitted.
-        with (
-            rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
-            rasterio.open(path, driver="GTiff") as raster,
-        ):
-            to_pixels = np.reshape(tuple(~raster.transform), (3, 3))[:2]
-            columns, rows = np.floor(points @ to_pixels[:, :2].T + to_pixels[:, 2]).astype(int).T
-            inside = np.flatnonzero(
-                (rows >= 0) & (rows < raster.height) & (columns >= 0) & (columns < raster.width)
-            )
-            tiles = rows[inside] // _TILE * raster.width + columns[inside] // _TILE
-            order = np.argsort(tiles)
-            for group in filter(len, np.split(inside[order], np.flatnonzero(np.diff(tiles[order])) + 1)):
-                row, column = rows[group], columns[group]
-                window = (row.min(), row.max() + 1), (column.min(), column.max() + 1)
-                classes[group] = raster.read(1, window=window)[row - row.min(), column - column.min()]
-    except rasterio.errors.RasterioError as error:
-        raise FormatError(f"the land cover can't be read as a GeoTIFF ({error})", path) from error
-    return classes
+    """The raster's value under each point, or -1 off it. Its NoData is a class like any other."""
+    # No sidecar is read, since none was permitted.
+    raster = replace(as_gdal_sees(path, 1), crs=None, no_data=(), has_mask=False)
+    surface = RasterSurface([Band(raster, Reader())], SpatialReference(None), smooth=False, filled=False)
+    return np.nan_to_num(surface.at(points), nan=-1).astype(int)
 
 
 def overrides_in_text(text: Block) -> Overrides:
