@@ -56,8 +56,7 @@ def is_internal(attributes: Any) -> bool:
 
 
 def _points(lines: Any, number: int) -> Floats:
-    first, count = lines["Polyline Info"][number][:2]
-    return np.asarray(lines["Polyline Points"][first : first + count], float)
+    return np.asarray(layout.points(lines, "Polyline", number), float)
 
 
 def _is_covered(faces: Any, lines: Any, number: int) -> Mask:

@@ -56,7 +56,7 @@ def condition_of(kind: Kind, rows: Floats, units: UnitSystem, duration: float) -
     if kind == "rating":
         # Stages that pass no flow say only where it begins.
         rows = rows[max(np.count_nonzero(rows[:, 1] == 0) - 1, 0) :]
-        return RatingCurve(_curve(rows[:, 1] * discharge, rows[:, 0] * length))
+        return RatingCurve(curve_of(rows[:, ::-1] * (discharge, length)))
     if kind == "stage":
         return ExitLevel(covering_curve(rows, length, duration))
     return Inflow(covering_curve(rows, discharge, duration))
@@ -64,8 +64,12 @@ def condition_of(kind: Kind, rows: Floats, units: UnitSystem, duration: float) -
 
 def covering_curve(rows: Floats, size: float, duration: float) -> Curve:
     """A series in SI, from rows of seconds and of values in a unit of this `size`. It must cover the run."""
-    seconds, values = _covering(rows, duration).T
-    return _curve(seconds, values * size)
+    return curve_of(_covering(rows, duration) * (1, size))
+
+
+def curve_of(rows: Floats) -> Curve:
+    """The curve through (points, 2) rows."""
+    return Curve(tuple(rows[:, 0].tolist()), tuple(rows[:, 1].tolist()))
 
 
 def place_boundaries(event: Event, geometry: Geometry) -> Placed:
@@ -111,10 +115,6 @@ def place_boundaries(event: Event, geometry: Geometry) -> Placed:
             boundaries.append(Boundary(len(boundaries) + 1, forcing.line, nodes, forcing.condition))
             placed.filling += [len(boundaries)] if forcing.fills else []
     return placed
-
-
-def _curve(x: Floats, y: Floats) -> Curve:
-    return Curve(tuple(x.tolist()), tuple(y.tolist()))
 
 
 def _covering(rows: Floats, duration: float) -> Floats:

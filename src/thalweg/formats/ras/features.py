@@ -37,10 +37,8 @@ def features_in_hdf(file: Any, path: Path) -> list[Unsupported]:
     for name, kind in _GROUPS.items():
         group = file["Geometry"].get(name, {})
         for rows in (group[key][:] for key in ("Attributes", "Names", "River Names") if key in group):
-            if "Type" in (rows.dtype.names or ()):
-                rows = (
-                    rows[[layout.text(each) != "Connection" for each in rows["Type"]]] if len(rows) else rows
-                )
+            if len(rows) and "Type" in (rows.dtype.names or ()):
+                rows = rows[[layout.text(each) != "Connection" for each in rows["Type"]]]
             if len(rows):
                 found[kind] = _items(kind, Place(path.name, group=f"Geometry/{name}"), _names(rows))
     for place in ("Geometry", *(f"{layout.AREAS}/{area}" for area in layout.area_names(file))):
@@ -130,8 +128,7 @@ def stale(evidence: str, hdf: Path) -> Unsupported:
 def _differs(group: Any, kind: str, number: int, entry: Entry | None) -> bool:
     if entry is None or f"{kind} Info" not in group:
         return False
-    first, count = group[f"{kind} Info"][number][:2]
-    stored, typed = _distinct(group[f"{kind} Points"][first : first + count]), _distinct(entry.table(16, 2))
+    stored, typed = _distinct(layout.points(group, kind, number)), _distinct(entry.table(16, 2))
     return stored.shape != typed.shape or not np.allclose(stored, typed, rtol=0, atol=_SAME_PLACE)
 
 
@@ -140,8 +137,7 @@ def _has_moved(file: Any, area: str, number: int, arc: Entry | None) -> bool:
     lines, outline = file[layout.BC_LINES], file[layout.AREAS].get(f"{area}/Perimeter")
     if arc is None or not _differs(lines, "Polyline", number, arc):
         return False
-    first, count = lines["Polyline Info"][number][:2]
-    both = lines["Polyline Points"][first : first + count], arc.table(16, 2)
+    both = layout.points(lines, "Polyline", number), arc.table(16, 2)
     if outline is None or is_internal(lines["Attributes"][number]) or min(map(len, both)) < 2:
         return True
     ring = shapely.LineString([*outline[:], outline[0]])

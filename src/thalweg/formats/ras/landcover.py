@@ -87,11 +87,8 @@ def overrides_in_hdf(file: Any) -> Overrides:
     classes, base, *columns = (table[name] for name in table.dtype.names)
     regions = []
     for number, values in enumerate(columns if "Polygon Info" in group else ()):
-        first, count = group["Polygon Info"][number][:2]
         name = layout.text(group["Attributes"][number]["Name"])
-        regions.append(
-            Region(name, group["Polygon Points"][first : first + count], _by_class(classes, values))
-        )
+        regions.append(Region(name, layout.points(group, "Polygon", number), _by_class(classes, values)))
     return Overrides(_by_class(classes, base), tuple(regions))
 
 

@@ -76,6 +76,12 @@ def attribute_in(path: Path, place: str, name: str) -> str:
         return attribute(file, place, name)
 
 
+def points(group: Any, kind: str, number: int, values: str = "Points") -> Any:
+    """One item's rows of a ragged table, such as the points of a `Polyline`, as they are stored."""
+    first, count = group[f"{kind} Info"][number][:2]
+    return group[f"{kind} {values}"][first : first + count]
+
+
 def area_names(file: Any) -> list[str]:
     """The 2D areas, in HEC-RAS's order."""
     if f"{AREAS}/Attributes" in file:

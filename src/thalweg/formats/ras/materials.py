@@ -71,8 +71,7 @@ def read_roughness(file: Any, project: Project, geometry: Geometry) -> Roughness
             evidence += [
                 f"nothing now gives the tables' n of {n:g}" for n in sorted(set(geometry.face_n) - known)
             ]
-    materials, of_zones, faces = _materials(zones, tabled, of_faces, geometry.face_n)
-    cells = np.where(of_zones[of_cells] >= 0, of_zones[of_cells], _commonest(mesh, faces))
+    materials, cells, faces = _materials(mesh, zones, tabled, of_cells, of_faces, geometry.face_n)
     return Roughness(materials, cells, faces, [stale(each, project.hdf) for each in evidence[:1]])
 
 
@@ -87,8 +86,7 @@ def _from_sources(
     """The materials of tables that were built here: each face has the n that its sources give it now."""
     values = [zone.manning_n for zone in zones]
     face_n = np.array(values)[of_faces] if zones else geometry.face_n
-    materials, of_zones, faces = _materials(zones, values, of_faces, face_n)
-    cells = np.where(of_zones[of_cells] >= 0, of_zones[of_cells], _commonest(geometry.mesh, faces))
+    materials, cells, faces = _materials(geometry.mesh, zones, values, of_cells, of_faces, face_n)
     refusals = []
     if project.layer and (not zones or (layer and layer.has_polygons)):
         what = "a land cover with classification polygons" if zones else "a land cover whose files are absent"
@@ -166,19 +164,19 @@ def _tabled_n(zones: list[Zone], of_faces: Indices, face_n: Floats, known: set[f
 
 
 def _materials(
-    zones: list[Zone], tabled: list[float], of_faces: Indices, face_n: Floats
+    mesh: Mesh, zones: list[Zone], tabled: list[float], of_cells: Indices, of_faces: Indices, face_n: Floats
 ) -> tuple[tuple[Material, ...], Indices, Indices]:
-    """The materials, each zone's (-1 for none, with one more for the unknown zone) and each face's."""
+    """The materials, each cell's and each face's. A cell whose zone has none takes that of its faces."""
     fits = np.array([*tabled, np.nan])[of_faces] == face_n
     used, others = np.unique(of_faces[fits]), np.unique(face_n[~fits])
     named = [zones[at]._replace(manning_n=tabled[at]) for at in used]
     named += [Zone(f"n = {n:.7g}", float(n)) for n in others]
     spare = itertools.count(max((zone.id or 0 for zone in zones), default=0) + 1)
     materials = tuple(Material(next(spare) if id is None else id, name, n) for name, n, id in named)
-    of_zones = np.full(len(zones) + 1, -1)
+    of_zones = np.full(len(zones) + 1, -1)  # with one more for the unknown zone
     of_zones[used] = np.arange(len(used))
     faces = np.where(fits, of_zones[of_faces], len(used) + np.searchsorted(others, face_n))
-    return materials, of_zones, faces
+    return materials, np.where(of_zones[of_cells] >= 0, of_zones[of_cells], _commonest(mesh, faces)), faces
 
 
 def _commonest(mesh: Mesh, of_faces: Indices) -> Indices:

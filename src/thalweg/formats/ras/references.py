@@ -1,5 +1,6 @@
 """A geometry's reference lines and points, as sections and gauges."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,14 +54,10 @@ def _in_text(text: Block) -> tuple[_Named, _Named]:
 
 
 def _in_hdf(file: Any) -> tuple[_Named, _Named]:
-    def named(kind: str) -> list[tuple[int, str, Any]]:
+    def named(kind: str, read: Callable[[Any, int], Any]) -> _Named:
         group = file.get(f"Geometry/Reference {kind}", {})
         names = group["Attributes"]["Name"] if "Attributes" in group else ()
-        return [(at, layout.text(name), group) for at, name in enumerate(names)]
+        return [(layout.text(name), np.asarray(read(group, at), float)) for at, name in enumerate(names)]
 
-    def line(group: Any, at: int) -> Floats:
-        first, count = group["Polyline Info"][at][:2]
-        return np.asarray(group["Polyline Points"][first : first + count], float)
-
-    points = [(name, np.asarray(group["Points"][at], float)) for at, name, group in named("Points")]
-    return points, [(name, line(group, at)) for at, name, group in named("Lines")]
+    points = named("Points", lambda group, at: group["Points"][at])
+    return points, named("Lines", lambda group, at: layout.points(group, "Polyline", at))

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from thalweg.errors import ConfigError, UnsupportedFeatureError, listing
+from thalweg.formats.ras.boundaries import curve_of
 from thalweg.formats.ras.geometry import Geometry
 from thalweg.formats.ras.plan import Plan
 from thalweg.formats.ras.structures import breaches, bridges, controls, culverts
@@ -22,7 +23,6 @@ from thalweg.formats.ras.structures.stated import (
     StorageArea,
 )
 from thalweg.formats.ras.text import Block
-from thalweg.model import Curve
 from thalweg.model.arrays import Floats
 from thalweg.model.structures import Breach, Culvert, Gate, Pump, Side, Storage, Structure, Weir
 from thalweg.model.structures.links import taken_faces
@@ -81,7 +81,7 @@ class Builder:
             if len(rows) < 2:
                 raise ConfigError("it needs its volume at two levels or more")
             unit = 1000 if self._units is UnitSystem.SI else size_of("acre-ft", "volume")
-            fields = {"line": area.outline * self._size, "volume": _curve(rows * (self._size, unit))}
+            fields = {"line": area.outline * self._size, "volume": curve_of(rows * (self._size, unit))}
             storage = self._add(
                 Storage, area.name, area.name, level=level, inflow=inflow, idle_until=self._opens(), **fields
             )
@@ -134,7 +134,7 @@ class Builder:
                     line=line,
                     headwater=headwater,
                     tailwater=tailwater,
-                    flow=_curve(flows),
+                    flow=curve_of(flows),
                     on_level=pump.on_level * self._size,
                     off_level=pump.off_level * self._size,
                     idle_until=self._opens(waters),
@@ -295,7 +295,3 @@ class Builder:
 def _refuse(unread: list[str]) -> None:
     if unread:
         raise UnsupportedFeatureError(" and ".join(unread))
-
-
-def _curve(rows: Floats) -> Curve:
-    return Curve(tuple(rows[:, 0].tolist()), tuple(rows[:, 1].tolist()))

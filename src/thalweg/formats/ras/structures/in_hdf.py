@@ -50,8 +50,7 @@ class _Row:
         """Its part of a ragged table, such as `Centerline Points`."""
         if f"{kind} Info" not in self.group or f"{kind} {values}" not in self.group:
             return _NO_POINTS
-        first, count = self.group[f"{kind} Info"][self.at][:2]
-        return _typed(self.group[f"{kind} {values}"][first : first + count]).reshape(-1, 2)
+        return _typed(layout.points(self.group, kind, self.at, values)).reshape(-1, 2)
 
     def profile(self, table: Any, name: str) -> Floats:
         """The rows of `table` that its fields `name (Index)` and `name (Count)` choose."""
