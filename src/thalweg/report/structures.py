@@ -26,23 +26,10 @@ def structures_chapters(solution: Solution) -> list[Chapter]:
     """The chapters for any result. There are none if it holds no structure's series."""
     if not (monitors := structures_in(solution)):
         return []
-    units = solution.units
-    columns = [
-        *("Name", "Kind", "Regime", label("Flow", "discharge", units)),
-        *(label(each, "length", units) for each in ("Headwater", "Tailwater")),
-        *(
-            ()
-            if solution.steady
-            else (f"At ({clock(solution.times[-1])[1]})", label("Highest level", "length", units))
-        ),
-        label("Its own levels", "length", units),
-    ]
-    rows = [_row(solution, each) for each in monitors]
-    if any("speed" in each.series for each in monitors):  # the maps don't show it
-        columns.append(label("Speed under the deck", "speed", units))
-        rows = [[*row, _speed(solution, each)] for row, each in zip(rows, monitors, strict=True)]
+    has_speeds = any("speed" in each.series for each in monitors)  # the maps don't show them
+    rows = [_row(solution, each, has_speeds) for each in monitors]
     title = "In the steady flow" if solution.steady else "At the peak of each"
-    table = Table(title, columns, rows, wide=True)
+    table = Table(title, [*rows[0]], [[*row.values()] for row in rows], wide=True)
     # The page has room for only so many charts.
     monitors.sort(key=lambda each: -np.abs(each.series["discharge"]).max())
     charts = [chart for each in monitors for chart in _charts(solution, each)]
@@ -64,28 +51,28 @@ def _own_levels(solution: Solution, monitor: Monitor) -> dict[str, float]:
     return {name: level / solution.units.size("length") for name, level in levels.items()}
 
 
-def _row(solution: Solution, monitor: Monitor) -> list[Cell]:
-    at, series, size = peak_of(solution, monitor), monitor.series, solution.units.size("length")
-    highest = float(np.fmax.reduce([*series["headwater"], *series["tailwater"]])) / size
-    return [
-        _name(monitor),
-        monitor.site.kind if monitor.site else "",
-        regime_at(monitor, at) or "",
-        float(f"{series['discharge'][at] / solution.units.size('discharge'):.4g}"),
-        *(round(float(series[each][at]) / size, 3) for each in ("headwater", "tailwater")),
-        *(
-            ()
-            if solution.steady
-            else (float(f"{monitor.times[at] / clock(solution.times[-1])[0]:.4g}"), round(highest, 3))
-        ),
-        ", ".join(f"{name} {number(level)}" for name, level in _own_levels(solution, monitor).items()),
-    ]
-
-
-def _speed(solution: Solution, monitor: Monitor) -> Cell:
-    if "speed" not in monitor.series:
-        return ""
-    return round(float(monitor.series["speed"][peak_of(solution, monitor)]) / solution.units.size("speed"), 2)
+def _row(solution: Solution, monitor: Monitor, has_speeds: bool) -> dict[str, Cell]:
+    """A structure's cells in the table, by their headings."""
+    at, series, units = peak_of(solution, monitor), monitor.series, solution.units
+    size, (tick, unit) = units.size("length"), clock(solution.times[-1])
+    row: dict[str, Cell] = {
+        "Name": _name(monitor),
+        "Kind": monitor.site.kind if monitor.site else "",
+        "Regime": regime_at(monitor, at) or "",
+        label("Flow", "discharge", units): float(f"{series['discharge'][at] / units.size('discharge'):.4g}"),
+        label("Headwater", "length", units): round(float(series["headwater"][at]) / size, 3),
+        label("Tailwater", "length", units): round(float(series["tailwater"][at]) / size, 3),
+    }
+    if not solution.steady:
+        highest = float(np.fmax.reduce([*series["headwater"], *series["tailwater"]]))
+        row[f"At ({unit})"] = float(f"{monitor.times[at] / tick:.4g}")
+        row[label("Highest level", "length", units)] = round(highest / size, 3)
+    own = (f"{name} {number(level)}" for name, level in _own_levels(solution, monitor).items())
+    row[label("Its own levels", "length", units)] = ", ".join(own)
+    if has_speeds:
+        speed = round(float(series["speed"][at]) / units.size("speed"), 2) if "speed" in series else None
+        row[label("Speed under the deck", "speed", units)] = "" if speed is None else speed
+    return row
 
 
 def _charts(solution: Solution, monitor: Monitor) -> Iterator[Chart]:
