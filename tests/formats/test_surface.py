@@ -4,7 +4,8 @@ import shapely
 
 from tests.formats.gis_files import SOUTH, UTM, WEST, moved, placed, plane, plane_on, raster, refusing
 from thalweg.errors import ConfigError, DeniedError
-from thalweg.formats.terrain import describe_terrain, footprint, open_classes, terrain_surface
+from thalweg.formats.footprint import outline_of
+from thalweg.formats.terrain import describe_terrain, open_classes, terrain_surface
 
 CORNER = np.array([WEST, SOUTH])
 
@@ -33,7 +34,9 @@ def test_a_folder_of_tiles_has_no_seams(tmp_path):
     files, reference = describe_terrain([tmp_path])
     points = CORNER + np.random.default_rng(0).uniform((58, 38), (62, 42), (300, 2))
     assert terrain_surface(files, reference).at(points) == pytest.approx(plane(*points.T), abs=1e-4)
-    assert footprint(files, reference).equals(shapely.box(WEST, SOUTH, WEST + 120, SOUTH + 80))
+    assert outline_of(terrain_surface(files, reference), reference).equals(
+        shapely.box(WEST, SOUTH, WEST + 120, SOUTH + 80)
+    )
     with pytest.raises(DeniedError):
         describe_terrain([tmp_path], permit=refusing("3.prj"))
 
@@ -62,7 +65,8 @@ def test_only_pixels_that_touch_the_ground_are_filled(tmp_path):
 def test_the_footprint_is_simple_and_has_levels_throughout(tmp_path):
     row, column = np.indices((40, 60))
     path = with_void(tmp_path / "a.tif", column > 25 + 0.7 * row, np.s_[20:22, 5:9])
-    outline = footprint(*describe_terrain([path]))
+    files, reference = describe_terrain([path])
+    outline = outline_of(terrain_surface(files, reference), reference)
     assert not outline.interiors
     assert len(outline.exterior.coords) < 20  # its steps have 60 corners
     assert outline.area == pytest.approx((column <= 25 + 0.7 * row).sum(), rel=0.02)
@@ -71,7 +75,8 @@ def test_the_footprint_is_simple_and_has_levels_throughout(tmp_path):
 
 def test_an_enclosed_void_is_not_made_a_wall(tmp_path):
     with pytest.raises(ConfigError, match=r"encloses 1 void.*x = 636015.00, y = 4450025.00 m"):
-        footprint(*describe_terrain([with_void(tmp_path / "a.tif", np.s_[10:20, 10:20])]))
+        files, reference = describe_terrain([with_void(tmp_path / "a.tif", np.s_[10:20, 10:20])])
+        outline_of(terrain_surface(files, reference), reference)
 
 
 def test_classes_are_never_blended(tmp_path):

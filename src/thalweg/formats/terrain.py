@@ -6,14 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from thalweg.errors import ConfigError, FormatError, blaming, listing
 from thalweg.formats import projections
 from thalweg.formats.companions import permitted, sidecars
-from thalweg.formats.footprint import outline_of
 from thalweg.formats.mosaics import indexed_rasters, vrt_rasters
 from thalweg.formats.paths import Permit, is_file, stamp
 from thalweg.formats.paths import is_remote as is_remote
@@ -124,16 +122,6 @@ def open_classes(path: Path, reference: SpatialReference, permit: Permit = _any_
     reader, rasters = Reader(), _rasters(path.absolute(), permit)
     _check_placeable(rasters, reference)
     return RasterSurface([Band(each, reader) for each in rasters], reference, smooth=False, filled=False)
-
-
-def footprint(
-    files: Sequence[TerrainFile],
-    reference: SpatialReference,
-    permit: Permit = _any_file,
-    filled: Sequence[Any] = (),
-) -> Any:
-    """The polygons, in metres, where a terrain has levels. An enclosed void is refused unless `filled`."""
-    return outline_of(terrain_surface(files, reference, permit), reference, filled)
 
 
 def assumptions(files: Sequence[TerrainFile], permit: Permit = _any_file) -> list[str]:

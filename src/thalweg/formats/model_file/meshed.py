@@ -11,9 +11,10 @@ import numpy as np
 
 from thalweg.errors import ConfigError, blaming
 from thalweg.formats.editing import EditFiles
+from thalweg.formats.footprint import outline_of
 from thalweg.formats.ground import covers_void, with_patches
 from thalweg.formats.model_file.contents import DEFAULT_N, MeshTable
-from thalweg.formats.terrain import assumptions, describe_terrain, footprint, placement, terrain_surface
+from thalweg.formats.terrain import assumptions, describe_terrain, placement, terrain_surface
 from thalweg.meshing import build_mesh, is_built
 from thalweg.meshing.layout.checks import check_cell_count
 from thalweg.meshing.layout.sizing import estimate_cells
@@ -76,7 +77,7 @@ class Site:
         if self._table.outline is None:
             filled = [each.polygons for each in self.ground.patches]
             with blaming("terrain"):
-                return footprint(self.terrain, self.reference, self._files.permit, filled)
+                return outline_of(self.surface, self.reference, filled)
         with blaming("outline"):
             return shapely.union_all(areas_of(self._table.outline, self.reference, self._files))
 
