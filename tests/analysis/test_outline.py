@@ -14,7 +14,7 @@ def test_outlines_are_valid_and_hold_just_the_wet_part(seed):
     mesh = slope(20, 20)
     grid, wet = Grid.over(mesh, 2.5), np.random.default_rng(seed).random(mesh.cell_count) < 0.65
     wet[-1] = wet[-2]
-    for polygons in (outline_of_cells(mesh, wet), outline_of_pixels(grid, wet[grid.raster.cell])):
+    for polygons in (outline_of_cells(mesh, wet), outline_of_pixels(grid, wet[grid.cell])):
         assert shapely.is_valid(polygons).all()
         assert shapely.area(polygons).sum() == pytest.approx(mesh.areas[wet].sum())
         assert (shapely.contains_xy(shapely.multipolygons(polygons), mesh.centroids) == wet).all()

@@ -263,7 +263,7 @@ class Atlas:
             )
         if self._drape or "geotiff" in self.formats:
             is_seen = np.zeros(len(is_wet) + 1, bool)
-            is_seen[self.grid.raster.cell] = True
+            is_seen[self.grid.cell] = True
             if missed := int((is_wet & ~is_seen[:-1]).sum()):
                 yield f"{missed:,} wet cell(s) fall between pixels; smaller pixels would show them."
 

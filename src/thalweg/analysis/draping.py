@@ -58,7 +58,7 @@ class Drape:
 
     @cached_property
     def _timing(self) -> Timing:
-        cells, rises = self.grid.raster.cell[self.wet], self.rise[self.wet]
+        cells, rises = self.grid.cell[self.wet], self.rise[self.wet]
         lowest = np.full(self.grid.mesh.cell_count, np.inf)
         np.minimum.at(lowest, cells, rises)
         return timing_above(self.solution, cells, rises - lowest[cells].clip(min=0))
@@ -112,7 +112,7 @@ def drape_on_terrain(
     `unit` is that of the terrain's levels, and `crs` is the mesh's. Either may be None if unknown.
     """
     ground = np.full((grid.height, grid.width), np.nan)
-    inside = np.flatnonzero(grid.raster.cell >= 0)
+    inside = np.flatnonzero(grid.cell >= 0)
     for start in range(0, len(inside), _BATCH):
         pixels = inside[start : start + _BATCH]
         ground.flat[pixels] = terrain.sample(grid.centres(pixels), crs.wkt if crs else None)
@@ -138,7 +138,7 @@ def _draped(solution: Solution, index: int | None, grid: Grid, ground: Floats) -
         )
     is_low = depth > rise
     if solution.mesh.subgrid:  # the tables count every hollow of a cell, so the run did put water in each
-        is_wet = is_low & ~beyond_crests(grid.mesh, solution.sills, grid.raster.cell, ground, water["wse"])
+        is_wet = is_low & ~beyond_crests(grid.mesh, solution.sills, grid.cell, ground, water["wse"])
     else:
         is_wet = _reached(grid, is_low)
     return Drape(solution, index, grid, np.where(is_wet, rise, np.nan), None, None, tuple(warnings), ground)
@@ -168,7 +168,7 @@ def _vertical_unit(grid: Grid, ground: Floats, terrain: Terrain, stated: str | N
         raise ConfigError(
             f"{terrain.path} has no ground under the mesh; are the two in one coordinate system?"
         )
-    cells, levels = grid.raster.cell[known], ground[known]
+    cells, levels = grid.cell[known], ground[known]
     low, high = np.full(mesh.cell_count, np.inf), np.full(mesh.cell_count, -np.inf)
     np.minimum.at(low, cells, levels)
     np.maximum.at(high, cells, levels)
@@ -193,7 +193,7 @@ def _reached(grid: Grid, is_low: Mask) -> Mask:
 
     pools, count = label(is_low)
     pool = pools[is_low]
-    sizes, cells = np.bincount(pool), grid.raster.cell[is_low]
+    sizes, cells = np.bincount(pool), grid.cell[is_low]
     largest = np.zeros(grid.mesh.cell_count, sizes.dtype)
     np.maximum.at(largest, cells, sizes[pool])
     is_fed = np.zeros(count + 1, bool)

@@ -81,7 +81,7 @@ class Grid:
         return surface.grid(x, y, size, self.width, self.height).astype(float)
 
     def cells_among(self, cells: Indices) -> Indices:
-        """As `raster.cell`, for a grid that covers only these cells."""
+        """The cell around each pixel's centre, or -1, for a grid that covers only these cells."""
         corners = self.mesh.cells[cells]
         used = np.unique(corners[corners >= 0])
         nodes = (self.mesh.nodes[used] / self.mesh.unit_size - self.corner) / self.pixel_size
@@ -89,13 +89,15 @@ class Grid:
         return np.append(cells, -1)[Raster(nodes, corners, self.width, self.height).cell]
 
     @cached_property
-    def raster(self) -> Raster:
+    def cell(self) -> Indices:
+        """The cell whose water is at each pixel's centre, or -1."""
         nodes = (self.mesh.nodes / self.mesh.unit_size - self.corner) / self.pixel_size
-        return Raster(nodes, self.mesh.cells, self.width, self.height)
+        around = Raster(nodes, self.mesh.cells, self.width, self.height).cell
+        return self.mesh.hosted(around, lambda pixels: self.centres(pixels) * self.mesh.unit_size)
 
     def paint(self, cell_values: Floats) -> Floats:
-        """Each pixel takes the value of the cell under its centre, or NaN."""
-        return np.append(cell_values, np.nan)[self.raster.cell]
+        """Each pixel takes the value of its `cell`, or NaN."""
+        return np.append(cell_values, np.nan)[self.cell]
 
     def centres(self, pixels: Indices) -> Floats:
         """The x and y of the centres of `pixels`, which are numbered row by row."""

@@ -21,8 +21,8 @@ def tabled_rise(grid: Grid, subgrid: Subgrid, wse: Floats) -> Floats:
     """Each wet pixel's ground above its cell's lowest point, in m, and NaN for the dry ones."""
     mesh = grid.mesh
     wetted = np.where(np.isnan(wse), 0, wet_areas(mesh, wse))
-    pixels = np.flatnonzero(np.append(wetted > 0, False)[grid.raster.cell])
-    cells = grid.raster.cell.flat[pixels]
+    pixels = np.flatnonzero(np.append(wetted > 0, False)[grid.cell])
+    cells = grid.cell.flat[pixels]
     order = np.lexsort((_likely_ground(grid, subgrid, pixels), cells))
     pixels, cells = pixels[order], cells[order]
     rank = np.arange(len(cells)) - np.searchsorted(cells, cells)
@@ -72,7 +72,7 @@ def _likely_ground(grid: Grid, subgrid: Subgrid, pixels: Indices) -> Floats:
     ground = np.empty(len(pixels))
     for first in range(0, len(pixels), _BATCH):
         batch = pixels[first : first + _BATCH]
-        cells, points = grid.raster.cell.flat[batch], grid.centres(batch) @ [1, 1j] * mesh.unit_size
+        cells, points = grid.cell.flat[batch], grid.centres(batch) @ [1, 1j] * mesh.unit_size
         total, weights = np.zeros((2, len(batch)))
         for corner in range(mesh.cells.shape[1]):
             has = np.flatnonzero(firsts[cells] + corner < firsts[cells + 1])

@@ -124,7 +124,10 @@ def _paint(mesh: Mesh, view: View, layer: Layer, drape: Drape | None) -> NDArray
 
     values = drape.grid.sample(layer.values, view.points) if drape else layer.values
     colours = ColourKey.of(layer).rgba(values).view(np.uint32)[..., 0]
-    colours = colours if drape else colours.take(raster.cell)
+    if not drape:
+        colours = colours.take(
+            mesh.hosted(raster.cell, lambda at: view.points.reshape(-1, 2)[at] * mesh.unit_size)
+        )
     np.copyto(painted, colours, where=colours > 0)
     painted[raster.cell < 0] = 0
     return painted[..., None].view(np.uint8)

@@ -9,9 +9,24 @@ from thalweg.model import Mesh
 from thalweg.model.arrays import Mask
 from thalweg.model.polygons import groups
 
+_SNAP = 1e-4  # in the mesh's unit: closes the cracks that rounding leaves between polygons
+
 
 def outline_of_cells(mesh: Mesh, wet: Mask) -> list[Any]:
-    """One polygon for each group of `wet` cells that share faces."""
+    """One polygon for each group of `wet` cells that share faces. It stops at an embankment across them."""
+    import shapely
+
+    pools = _pools(mesh, wet)
+    if not mesh.offcuts:
+        return pools
+    shapes, cells, hosts = mesh.offcuts
+    shapes = shapely.transform(shapes, lambda points: points / mesh.unit_size)
+    lost, gained = (shapely.union_all(shapes[wet[a] & ~wet[b]]) for a, b in ((cells, hosts), (hosts, cells)))
+    whole = shapely.union(shapely.multipolygons(pools).difference(lost, _SNAP), gained, _SNAP)
+    return [each for each in shapely.get_parts(whole) if each.area]
+
+
+def _pools(mesh: Mesh, wet: Mask) -> list[Any]:
     import shapely
 
     faces = mesh.faces

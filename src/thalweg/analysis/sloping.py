@@ -64,8 +64,8 @@ def surface_lift(
         return tilt
 
     is_tilted = np.append(np.hypot(*slopes.T) * np.sqrt(mesh.areas) > _LEAST_FALL, False)
-    pixels = np.flatnonzero(is_tilted[grid.raster.cell] & ~np.isnan(ground))
-    cells = grid.raster.cell.flat[pixels]
+    pixels = np.flatnonzero(is_tilted[grid.cell] & ~np.isnan(ground))
+    cells = grid.cell.flat[pixels]
     tilt = tilt_at(grid.centres(pixels) * mesh.unit_size, cells)
     level_depths = wse[cells] - ground.flat[pixels]
     depths, volumes = level_depths + tilt, _volumes(level_depths, cells, mesh.cell_count)

@@ -19,7 +19,7 @@ class SpotDepths:
         drape = drape_on_surface(flood, index, self._grid, terrain)
         assert drape.ground is not None
         depths = np.nan_to_num(drape.pixel_values("depth", cell_values(flood, "depth", index)))
-        is_known = (self._grid.raster.cell >= 0) & ~np.isnan(drape.ground)
+        is_known = (self._grid.cell >= 0) & ~np.isnan(drape.ground)
         self._layers = {"ground": np.where(is_known, drape.ground, np.nan), "depth_over_ground": depths}
 
     def at(self, point: Floats) -> dict[str, float]:

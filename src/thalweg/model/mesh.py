@@ -1,5 +1,7 @@
 """An immutable polygon mesh with its bed."""
 
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,6 +12,7 @@ from numpy.typing import NDArray
 from thalweg.errors import ConfigError
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.offcuts import Offcuts, Parting
 from thalweg.model.spatial import SpatialReference
 from thalweg.model.subgrid import Subgrid
 from thalweg.units import size_of, standard_unit
@@ -64,6 +67,7 @@ class Mesh:
             crest pass only the crest's own length.
         raised_faces: Those that edits of the ground have raised to a crest, on a mesh with subgrid tables.
         constrictions: A `CONSTRICTION` for each face that stands for a building, or a gap between two.
+        partings: The embankments and weirs that edits have laid across its cells.
     """
 
     nodes: Floats
@@ -78,6 +82,7 @@ class Mesh:
     open_shares: Floats | None = field(default=None, compare=False)  # it follows from edits of the ground
     constrictions: NDArray[Any] | None = None
     raised_faces: Indices | None = field(default=None, compare=False)  # it follows from them too
+    partings: tuple[Parting, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "unit", standard_unit(self.unit, "length"))
@@ -115,6 +120,15 @@ class Mesh:
         # Set afterwards, since the beds agree and comparing them is slow on a large mesh.
         levels.setflags(write=False)
         object.__setattr__(mesh, "node_bed", levels)
+        return mesh
+
+    def with_partings(self, partings: Iterable[Parting]) -> Self:
+        """The mesh with more embankments or weirs across its cells."""
+        if not (new := tuple(each for each in partings if each.faces and each not in self.partings)):
+            return self
+        mesh = copy(self)  # this keeps its faces, which are slow to find
+        vars(mesh).pop("offcuts", None)
+        object.__setattr__(mesh, "partings", self.partings + new)
         return mesh
 
     @property
@@ -169,6 +183,23 @@ class Mesh:
         skews: Floats = np.abs(x * dx + y * dy) / (np.abs(x * dy - y * dx) + 1e-20) * (second >= 0)
         return skews.astype(np.float32)
 
+    @cached_property
+    def offcuts(self) -> Offcuts | None:
+        """The parts of its cells that the `partings` cut off, if there are any."""
+        if not self.partings:
+            return None
+        found = Offcuts.left_by(self.partings, self.nodes, self.cells, self.faces)
+        return found if len(found.cells) else None
+
+    def hosted(self, cells: Indices, points_of: Callable[[Indices], Floats]) -> Indices:
+        """As `cell_at`, for many points that lie in known cells.
+
+        Args:
+            cells: The cell around each point, or -1.
+            points_of: Gives the points, in metres, at some flat indices of `cells`.
+        """
+        return self.offcuts.hosted(cells, points_of) if self.offcuts else cells
+
     def pool_behind(self, path: Indices, level: float) -> Mask:
         """The cells that still water at a level reaches from a path of nodes. A levee keeps it out."""
         is_open, faces = self.sills < level, self.faces_along(path)
@@ -190,7 +221,17 @@ class Mesh:
         return np.where(self._face_keys[found] == wanted, found, -1)
 
     def cell_at(self, x: float, y: float) -> int | None:
-        """The cell that holds a point given in metres, or None if it is off the mesh."""
+        """The cell whose water is at a point given in metres, or None if it is off the mesh.
+
+        It is the cell around the point, unless an embankment or a weir cuts the point off from that.
+        """
+        cell = self.cell_around(x, y)
+        return (
+            None if cell is None else int(self.hosted(np.array([cell]), lambda at: np.array([[x, y]])[at])[0])
+        )
+
+    def cell_around(self, x: float, y: float) -> int | None:
+        """The cell whose outline holds a point given in metres, or None if it is off the mesh."""
         point = np.array([x, y], dtype=float)
         if not np.isfinite(point).all():
             raise ConfigError(f"({x}, {y}) is not a point")

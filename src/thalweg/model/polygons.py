@@ -4,12 +4,13 @@
 cell; a face is an edge of the mesh, with one side on the outline and two elsewhere.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from thalweg.model.arrays import Floats, Indices, Mask
 
+GAP = 2e-7  # m, on each side of a line that cuts a polygon
 _POLYGONS_AT_ONCE = 10_000  # bounds the memory that shapely takes
 
 
@@ -85,6 +86,37 @@ def at_centroids(nodes: Floats, cells: Indices, values: Floats) -> Floats:
     return result
 
 
+def shapes_of(nodes: Floats, cells: Indices) -> Any:
+    """The cells as Shapely polygons."""
+    import shapely
+
+    return shapely.polygons(nodes[np.where(cells < 0, cells[:, :1], cells)])
+
+
+def without(shapes: Any, owners: Indices, parts: Any) -> Any:
+    """Shapely polygons less some parts, each of which is taken from the polygon that `owners` numbers."""
+    import shapely
+
+    rest, order = shapes.copy(), np.argsort(owners)
+    owners, parts = owners[order], parts[order]
+    # A shape may meet several parts, which are taken from it one round at a time.
+    rounds = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    for chosen in (rounds == each for each in range(rounds.max(initial=-1) + 1)):
+        rest[owners[chosen]] = shapely.difference(rest[owners[chosen]], parts[chosen])
+    return rest
+
+
+def pieces_left(shapes: Any, cutters: Any) -> tuple[Indices, Any]:
+    """What some lines or polygons leave of Shapely polygons, with the number of each piece's polygon."""
+    import shapely
+
+    shapes, parts = shapely.make_valid(shapes), shapely.buffer(shapely.get_parts(cutters), GAP, quad_segs=1)
+    part, at = shapely.STRtree(shapes).query(parts, "intersects")
+    pieces, of = shapely.get_parts(without(shapes, at, parts[part]), return_index=True)
+    has_area = shapely.area(pieces) > 0
+    return of[has_area], pieces[has_area]
+
+
 def containing(nodes: Floats, cells: Indices, point: Floats) -> Mask:
     """Which of `cells` hold `point`, their outlines included. Each cell may have a point of its own."""
     import shapely
@@ -92,7 +124,7 @@ def containing(nodes: Floats, cells: Indices, point: Floats) -> Mask:
     points, inside = np.broadcast_to(point, (len(cells), 2)), np.zeros(len(cells), bool)
     for start in range(0, len(cells), _POLYGONS_AT_ONCE):
         batch = slice(start, start + _POLYGONS_AT_ONCE)
-        shapes = shapely.polygons(nodes[np.where(cells[batch] < 0, cells[batch, :1], cells[batch])])
+        shapes = shapes_of(nodes, cells[batch])
         # A point typed on an edge misses it by rounding, so allow about a millionth of a side's length.
         inside[batch] = shapely.dwithin(
             shapes, shapely.points(points[batch]), 2.5e-7 * shapely.length(shapes)

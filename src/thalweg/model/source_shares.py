@@ -19,26 +19,33 @@ _Case = TypeVar("_Case", bound=CaseData)
 
 
 @dataclass(frozen=True, eq=False)
-class LowGroundSource(WaterSource):
-    """A source that keeps off banks and buildings, those that are built after it too.
+class DrawnSource(WaterSource):
+    """A source that keeps to its place, and to its side of embankments, those that are built after it too.
 
     Args:
-        place: All the cells that it was drawn on, and its share of each.
+        place: Its points, lines or polygons, as one Shapely geometry in metres.
+        under: The cells around them, and their number, length or area in each.
+        is_even: Whether it does not keep off banks and buildings.
     """
 
-    place: tuple[Indices, Floats] = field(compare=False)
+    place: Any = field(compare=False)
+    under: tuple[Indices, Floats] = field(compare=False)
+    is_even: bool = field(compare=False)
 
     def spread_on(self, case: CaseData) -> Self:
-        cells, shares = self.place
-        if (is_open := case.manning_n[cells] <= _BLOCKED_OUT).any():
-            cells, shares = cells[is_open], shares[is_open]
-        is_low = on_low_ground(case.mesh, cells)
-        return replace(self, cells=cells[is_low], shares=shares[is_low] / shares[is_low].sum())
+        mesh = case.mesh
+        cells, sizes = mesh.offcuts.reshared(self.place, *self.under) if mesh.offcuts else self.under
+        if not self.is_even:
+            if (is_open := case.manning_n[cells] <= _BLOCKED_OUT).any():
+                cells, sizes = cells[is_open], sizes[is_open]
+            is_low = on_low_ground(mesh, cells)
+            cells, sizes = cells[is_low], sizes[is_low]
+        return replace(self, cells=cells, shares=sizes / sizes.sum())
 
 
 def with_sources_spread(case: _Case) -> _Case:
     """The case with sources that suit its present ground and roughness."""
-    sources = (each.spread_on(case) if isinstance(each, LowGroundSource) else each for each in case.sources)
+    sources = (each.spread_on(case) if isinstance(each, DrawnSource) else each for each in case.sources)
     return replace(case, sources=tuple(sources))
 
 

@@ -51,7 +51,7 @@ def _stops(mesh: Mesh, nodes: _Points, points: _Points) -> list[tuple[complex, i
         gaps = _distances(point, firsts, lasts) / sizes
         if gaps.min() < _ON_OUTLINE:
             add(point, outline[gaps.argmin()])
-        elif (cell := mesh.cell_at(point.real, point.imag)) is not None:
+        elif (cell := mesh.cell_around(point.real, point.imag)) is not None:
             add(point, mesh.cells[cell][mesh.cells[cell] >= 0])
         if index + 1 < len(points):
             # Seen from this segment, which then runs from 0 to 1 along the real axis.

@@ -22,7 +22,7 @@ def draw_flood_map(ensemble: Ensemble, path: Path | str) -> Path:
     flooded = ensemble.pixels.flooded if drape else ensemble.flooded
     share = np.where(flooded > 0, 100 * flooded / ensemble.finished, np.nan)
     footnote = f"Computed by {ensemble.engine}" + (f"; drawn on {drape.basis}" if drape else "")
-    if drape and np.isnan(flooded[drape.grid.raster.cell >= 0]).any():
+    if drape and np.isnan(flooded[drape.grid.cell >= 0]).any():
         footnote += "; blank where the ground varies"
     case, layer = ensemble.case, Layer(ensemble.measure, "%", share, CHANCE, top=100)
     figure = layer_figure(case.mesh, layer, case.name, ensemble.description, footnote, drape)

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from thalweg.analysis.raster import Raster
+from thalweg.analysis.grid import Grid
 from thalweg.analysis.relief import relief
 from thalweg.analysis.wet_area import wet_areas
 from thalweg.model import Mesh
 from thalweg.model.arrays import Floats, Indices
+from thalweg.model.offcuts import Offcuts
 from thalweg.report.page import MOST_ROWS, unit_text
 from thalweg.units import UnitSystem
 
@@ -64,6 +65,8 @@ class MapData:
                 f"The map is thinned from {mesh.cell_count:,} cells to {len(self.shown):,} squares of "
                 f"{side / mesh.unit_size:.3g} {mesh.unit}, each showing the cell at its centre."
             )
+        elif mesh.offcuts:
+            self._drawn, self.shown = _with_offcuts(mesh, mesh.offcuts)
 
     def note(self, text: str) -> None:
         """Add a sentence under the map."""
@@ -141,13 +144,28 @@ def _squares(mesh: Mesh) -> tuple[Mesh, Indices, float]:
     low, size = mesh.nodes.min(axis=0), np.ptp(mesh.nodes, axis=0)
     side = float(np.sqrt(max(mesh.areas.sum() / MOST_CELLS, size.prod() / _MOST_PIXELS)))
     width, height = (size // side).astype(int) + 1
-    under = Raster((mesh.nodes - low) / side, mesh.cells, width, height).cell
+    under = Grid(mesh, low / mesh.unit_size, side / mesh.unit_size, width, height).cell
     row, column = np.nonzero(under >= 0)
     corners = (row * (width + 1) + column)[:, None] + [0, 1, width + 2, width + 1]
     used, cells = np.unique(corners, return_inverse=True)
     nodes = low + side * np.column_stack(np.divmod(used, width + 1)[::-1])
     shown = under[row, column]
     return Mesh(nodes, cells.reshape(-1, 4), mesh.bed[shown]), shown, side
+
+
+def _with_offcuts(mesh: Mesh, offcuts: Offcuts) -> tuple[Mesh, Indices]:
+    """The mesh with its offcuts as more cells, to draw over the others, and the cell that each shows."""
+    import shapely
+
+    rings = shapely.get_exterior_ring(shapely.orient_polygons(offcuts.shapes))
+    counts = shapely.get_num_points(rings)
+    places = np.arange(max(counts.max() - 1, mesh.cells.shape[1]))
+    firsts = len(mesh.nodes) + counts.cumsum() - counts
+    added = np.where(places < counts[:, None] - 1, firsts[:, None] + places, -1)
+    cells = np.pad(mesh.cells, ((0, 0), (0, len(places) - mesh.cells.shape[1])), constant_values=-1)
+    nodes = np.vstack([mesh.nodes, shapely.get_coordinates(rings)])
+    shown = np.append(np.arange(mesh.cell_count), offcuts.hosts)
+    return Mesh(nodes, np.vstack([cells, added]), mesh.bed[shown]), shown
 
 
 def _encoded(layer: MapLayer) -> dict[str, Any]:

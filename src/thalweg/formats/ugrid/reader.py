@@ -28,6 +28,7 @@ from thalweg.model.changes import Change
 from thalweg.model.ground import Ground
 from thalweg.model.inputs import Inputs
 from thalweg.model.mesh import off_tables
+from thalweg.model.offcuts import Parting
 from thalweg.model.settling import Settling
 from thalweg.model.site import Site
 from thalweg.model.solution import SERIES
@@ -169,6 +170,7 @@ def _read_mesh(file: Any, units: UnitSystem, tables: Subgrid | None = None) -> M
         cell_ids=file["cell_id"][:].astype(int).reshape(file["bed"].shape) if "cell_id" in file else None,
         stated_areas=file["cell_area"][:] * units.size("area") if "cell_area" in file else None,
         subgrid=subgrid,
+        partings=tuple(Parting(shape, tuple(faces)) for shape, faces in _from_json(file, "partings") or ()),
     )
     with suppress(ConfigError):  # nodes that disagree with their cells are left out
         return replace(mesh, node_bed=node_bed)

@@ -187,6 +187,7 @@ def _write_mesh(file: Any, mesh: Mesh, units: UnitSystem) -> None:
         _describe(stored, long_name="the project's number for the cell")
     if mesh.stated_areas is not None:
         _add_field(file, "cell_area", ("cell area", "area"), mesh.stated_areas, units)
+    _describe(file, **_as_json(partings=mesh.partings))
     if mesh.subgrid:
         _write_subgrid(file.create_group(SUBGRID, track_order=True), mesh.subgrid)
 

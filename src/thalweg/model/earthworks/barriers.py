@@ -19,6 +19,7 @@ from thalweg.model.earthworks.parting import NUDGE, parted
 from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import BED_ROUNDING, Mesh
+from thalweg.model.offcuts import Parting
 
 # In cells. Water finds its way round a shorter polygon, such as a house, so that need only narrow the faces.
 LONG = 4
@@ -99,6 +100,19 @@ def barriers_of(mesh: Mesh, patches: Iterable[Patch]) -> list[Barrier]:
             for shape, faces in patch.joints
         )
     return [barrier for barrier in found if len(barrier.faces)]
+
+
+def partings_of(old: Mesh, new: Mesh, patches: Iterable[Patch]) -> Iterator[Parting]:
+    """Where some patches have raised barriers on a mesh. In a hillside, a barrier raises no face."""
+    for patch in patches:
+        barriers = barriers_of(old, [patch])
+        faces = chained(barriers)
+        # A point on the crest itself belongs to neither side.
+        shapes = [patch.polygons] * bool(patch.line) + [each.shape for each in barriers]
+        crest = shapely.force_2d(shapely.geometrycollections(shapes or [shapely.Point()]))
+        yield Parting(
+            crest.wkb_hex, tuple(faces[new.sills[faces] > old.sills[faces] + BED_ROUNDING].tolist())
+        )
 
 
 def chained(barriers: Iterable[Barrier]) -> Indices:

@@ -54,7 +54,7 @@ def with_ends_open(patch: Patch, mesh: Mesh) -> Patch:
         corners = shapely.get_coordinates(onward)
         far = corners[(corners - end) @ (end - behind) > _AT_EDGE * width**2 / 2]
         # Past a small hole, such as a pump house, it would cut ground that is meant to stay.
-        if all(mesh.cell_at(*each) is None for each in (2 * end - behind, *far)):
+        if all(mesh.cell_around(*each) is None for each in (2 * end - behind, *far)):
             top |= onward
     return replace(patch, top=top.wkb_hex)
 

@@ -9,22 +9,18 @@ from typing import Any
 import numpy as np
 import shapely
 
+from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask, least_of
-from thalweg.model.earthworks.samples import cell_polygons, without
+from thalweg.model.earthworks.samples import cell_polygons
 from thalweg.model.mesh import Mesh
 
 NUDGE = np.array([3.1e-6, 1.7e-6])  # m: puts a centre that is just on a line to one side of it
-_GAP = 2e-7  # m, on each side of a line
 
 
 def pieces_left(mesh: Mesh, cells: Indices, shape: Any) -> tuple[Indices, Any]:
     """What a shape leaves of some cells, with each piece's cell."""
-    polygons = shapely.make_valid(cell_polygons(mesh, cells))
-    parts = shapely.buffer(shapely.get_parts(shape), _GAP, quad_segs=1)
-    part, at = shapely.STRtree(polygons).query(parts, "intersects")
-    pieces, of = shapely.get_parts(without(polygons, at, parts[part]), return_index=True)
-    has_area = shapely.area(pieces) > 0
-    return cells[of[has_area]], pieces[has_area]
+    of, pieces = polygons.pieces_left(cell_polygons(mesh, cells), shape)
+    return cells[of], pieces
 
 
 def parted(mesh: Mesh, faces: Indices, shape: Any, channels: Floats) -> Indices:
@@ -36,7 +32,7 @@ def parted(mesh: Mesh, faces: Indices, shape: Any, channels: Floats) -> Indices:
     ranks = 2 * has_channel + has_centre(mesh, cells, pieces) + shapely.area(pieces) / mesh.areas[cells] / 2
     own, best = np.full(mesh.cell_count, None), least_of(cells, -ranks)
     own[cells[best]] = pieces[best]
-    found: Indices = faces[~shapely.dwithin(*own[mesh.faces.cells[faces].T], _GAP / 2)]
+    found: Indices = faces[~shapely.dwithin(*own[mesh.faces.cells[faces].T], polygons.GAP / 2)]
     return found
 
 

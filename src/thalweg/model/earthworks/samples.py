@@ -8,6 +8,7 @@ import shapely
 
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.mesh import Mesh
+from thalweg.model.polygons import shapes_of, without
 
 ALONG_A_FACE = 64
 _ACROSS_A_CELL, _MOST_POINTS = 8, 1_000_000
@@ -24,8 +25,7 @@ class Samples(NamedTuple):
 
 
 def cell_polygons(mesh: Mesh, cells: Indices) -> Any:
-    corners = mesh.cells[cells]
-    return shapely.polygons(mesh.nodes[np.where(corners < 0, corners[:, :1], corners)])
+    return shapes_of(mesh.nodes, mesh.cells[cells])
 
 
 def cells_under(mesh: Mesh, shape: Any) -> Indices:
@@ -67,17 +67,6 @@ def within_cells(mesh: Mesh, cells: Indices, footprints: Iterable[Any]) -> Sampl
     order = np.argsort(owners[piece], kind="stable")
     piece = piece[order]
     return Samples(cells[owners[piece]], points[order], (shares / np.bincount(piece))[piece])
-
-
-def without(shapes: Any, owners: Indices, parts: Any) -> Any:
-    """The shapes less some parts, each of which is taken from the shape that `owners` numbers."""
-    rest, order = shapes.copy(), np.argsort(owners)
-    owners, parts = owners[order], parts[order]
-    # A shape may meet several parts, which are taken from it one round at a time.
-    rounds = np.arange(len(owners)) - np.searchsorted(owners, owners)
-    for chosen in (rounds == each for each in range(rounds.max(initial=-1) + 1)):
-        rest[owners[chosen]] = shapely.difference(rest[owners[chosen]], parts[chosen])
-    return rest
 
 
 def _split(shapes: Any, footprint: Any) -> tuple[Indices, Any]:

@@ -47,7 +47,7 @@ class GaugeEdit(Edit):
     def _edited(self, case: AnyCase, files: Files) -> AnyCase:
         with blaming("point"):
             x, y = one_point(self.point, case.mesh.reference, files).coords[0][:2]
-            if case.mesh.cell_at(x, y) is None:
+            if case.mesh.cell_around(x, y) is None:
                 raise ConfigError(f"the point is off the mesh. {extent(case.mesh)}")
         point = MonitorPoint(_new_id(self.name, case.monitor_points), x, y, self.name)
         return replace(case, monitor_points=(*case.monitor_points, point))

@@ -16,6 +16,7 @@ from thalweg.model.edits.boundaries import with_pools_renewed
 from thalweg.model.edits.fields import Area, Length
 from thalweg.model.edits.places import areas_of, extent, shares_in
 from thalweg.model.mesh import Mesh
+from thalweg.model.polygons import shapes_of
 from thalweg.model.solution import Frame
 from thalweg.model.structures import Storage, Weir
 from thalweg.model.structures.reach import ways_of
@@ -82,6 +83,12 @@ class PoolEdit(Edit):
         area = shapely.union_all(areas_of(self.area, mesh.reference, files))
         shapely.prepare(area)
         inside: Mask = shapely.intersects_xy(area, mesh.centres)
+        if mesh.offcuts:
+            # A centre that an embankment cuts off says nothing of its cell's side.
+            shapes, cells, _ = mesh.offcuts
+            is_off = shapely.intersects_xy(shapes, mesh.centres[cells])
+            rest = shapely.difference(shapes_of(mesh.nodes, mesh.cells[cells[is_off]]), shapes[is_off])
+            inside[cells[is_off]] = shapely.intersects(area, shapely.centroid(rest))
         if not inside.any():
             place = mesh.reference.describe(*area.point_on_surface().coords[0][:2])
             if len(shares_in(mesh, area)[0]):

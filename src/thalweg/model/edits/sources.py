@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,7 +16,7 @@ from thalweg.model.edits.base import AnyCase, Edit, Files, check_range
 from thalweg.model.edits.fields import Area, Flow, Free, Line, Name, Point, names_file
 from thalweg.model.edits.places import areas_of, curve_of, extent, lines_of, points_of, shares_in
 from thalweg.model.mesh import Mesh
-from thalweg.model.source_shares import LowGroundSource, lengths_in
+from thalweg.model.source_shares import DrawnSource, lengths_in
 from thalweg.model.sources import WaterSource
 from thalweg.units import parse_quantity
 
@@ -114,27 +114,31 @@ class SourceEdit(Edit):
         else:
             id = own.id if own else 1 + max((each.id for each in case.sources), default=0)
             with blaming(self._place or ""):
-                place = self._shares(case.mesh, files)
-            new = WaterSource(id, own.name if own else self.name, *place, flow)
-            if self.point is None and not self.even:
-                new = LowGroundSource(**vars(new), place=place).spread_on(case)
+                place, cells, sizes = self._located(case.mesh, files)
+            name, is_even = own.name if own else self.name, self.even or self.point is not None
+            new = DrawnSource(id, name, cells, sizes / sizes.sum(), flow, place, (cells, sizes), is_even)
+            new = new.spread_on(case)
         kept = tuple(new if each is own else each for each in case.sources)
         return replace(case, sources=kept if own else (*kept, new))
 
-    def _shares(self, mesh: Mesh, files: Files) -> tuple[Indices, Floats]:
+    def _located(self, mesh: Mesh, files: Files) -> tuple[Any, Indices, Floats]:
+        """Its place, the cells around that, and the number of points, the length or the area in each."""
+        import shapely
+
         if self.point is not None:
-            return _at_points(
-                mesh, [each.coords[0][:2] for each in points_of(self.point, mesh.reference, files)]
-            )
+            place = shapely.multipoints(points_of(self.point, mesh.reference, files))
+            return place, *_at_points(mesh, shapely.get_coordinates(place))
         if self.line is not None:
-            cells, sizes = lengths_in(mesh, lines_of(self.line, mesh.reference, files))
+            lines = lines_of(self.line, mesh.reference, files)
+            place, (cells, sizes) = shapely.multilinestrings(lines), lengths_in(mesh, lines)
         else:
             assert self.area is not None
-            cells, shares = shares_in(mesh, areas_of(self.area, mesh.reference, files))
+            place = shapely.disjoint_subset_union_all(areas_of(self.area, mesh.reference, files))
+            cells, shares = shares_in(mesh, place)
             sizes = shares * mesh.areas[cells]
         if not len(cells):
             raise ConfigError(f"the {self._place} is off the mesh. {extent(mesh)}")
-        return cells, sizes / sizes.sum()
+        return place, cells, sizes
 
     def _state(self, case: CaseData) -> str:
         if not (own := self._own(case)):
@@ -155,11 +159,11 @@ def _check_flow(flow: float) -> None:
     check_range("a source's flow", flow, -_LARGEST_FLOW, _LARGEST_FLOW, "m3/s")
 
 
-def _at_points(mesh: Mesh, points: list[tuple[float, float]]) -> tuple[Indices, Floats]:
+def _at_points(mesh: Mesh, points: Floats) -> tuple[Indices, Floats]:
     found = []
     for x, y in points:
-        if (cell := mesh.cell_at(x, y)) is None:
+        if (cell := mesh.cell_around(x, y)) is None:
             raise ConfigError(f"the point at {mesh.reference.describe(x, y)} is off the mesh. {extent(mesh)}")
         found.append(cell)
     cells, counts = np.unique(found, return_counts=True)
-    return cells, counts / len(found)
+    return cells, counts.astype(float)

@@ -86,7 +86,7 @@ def sides_along(mesh: Mesh, line: Floats) -> tuple[Side, Side]:
     cells = mesh.faces.cells[faces]
     # The chain ends only near the line's ends, perhaps along the outline, but the crest keeps its length.
     for end, inward, station in ((0, 1, 0.0), (-1, -1, length_of(line))):
-        if mesh.cell_at(*line[end]) is not None:
+        if mesh.cell_around(*line[end]) is not None:
             stations[end] = station
         if len(faces) > 1 and cells[end, 1] < 0 <= cells[end + inward, 1]:
             stations[end + inward] = stations[end]

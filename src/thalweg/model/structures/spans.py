@@ -64,7 +64,7 @@ class Decks(NamedTuple):
 def crossing_of(mesh: Mesh, structure: Bridge | Obstruction) -> Crossing:
     """The faces along a line, which is drawn out by a cell so that they reach past both of its ends."""
     line = structure.line
-    cells = (mesh.cell_at(*point) for point in line[[0, -1]])
+    cells = (mesh.cell_around(*point) for point in line[[0, -1]])
     before, after = (1e-3 if cell is None else float(np.sqrt(mesh.areas[cell])) for cell in cells)
     first, last = end_directions(line)
     near, far = (
@@ -76,7 +76,7 @@ def crossing_of(mesh: Mesh, structure: Bridge | Obstruction) -> Crossing:
     points = mesh.nodes[trace_line(mesh, near)]
     along, true = left.stations - before, stations_of(points, far) - 4 * before
     for end, nodes in ((0, slice(2)), (-1, slice(-2, None))):
-        if min(*left.cells[nodes], *right.cells[nodes]) >= 0 and mesh.cell_at(*near[end]) is not None:
+        if min(*left.cells[nodes], *right.cells[nodes]) >= 0 and mesh.cell_around(*near[end]) is not None:
             along[nodes] = true[nodes]
     # A face that zigzags away from a node at the deck's end takes none of the opening.
     for end, station in ((0, 0.0), (-1, length_of(line))):

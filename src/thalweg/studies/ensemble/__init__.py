@@ -257,7 +257,9 @@ def _record(members: Members, row: int, solution: Solution, questions: Questions
     members.max_speed[row] = speed[is_flooded].max(initial=0)
     members.volume[row] = volumes.sum()
     mesh, sites = solution.mesh, questions.sites
-    cells = {column: each.cell for column, each in enumerate(sites) if each.cell is not None}
+    # The member may have an embankment that the case has not.
+    found = (mesh.cell_at(each.x * mesh.unit_size, each.y * mesh.unit_size) for each in sites)
+    cells = {column: cell for column, cell in enumerate(found) if cell is not None}
     points = mesh.unit_size * np.array([(sites[column].x, sites[column].y) for column in cells])
     heights = heights_above_beds(solution.ground, mesh, points, [*cells.values()])
     for (column, cell), height in zip(cells.items(), heights, strict=True):

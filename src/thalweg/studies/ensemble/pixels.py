@@ -54,7 +54,7 @@ class PixelTally:
         self._is_draped = bool(self._basis.own or case.mesh.subgrid)
         self._moved = np.zeros(case.mesh.cell_count, bool)
         # These are by cell where whole cells are coloured, and else by pixel.
-        shape = self._grid.raster.cell.shape if self._is_draped else self._moved.shape
+        shape = self._grid.cell.shape if self._is_draped else self._moved.shape
         self._flooded = np.zeros(shape)
         self._lowest, self._highest = np.full((2, *shape), np.nan)
 
@@ -71,7 +71,7 @@ class PixelTally:
     def pixels(self, ranks: Mapping[str, int], depths: Mapping[str, Floats]) -> Pixels:
         """The maps, given each statistic's rank among the members and its depth in each cell."""
         grid, count, levels, drape = self._grid, ranks["max"] + 1, {}, None
-        is_mapped = np.append(~self._moved, False)[grid.raster.cell]
+        is_mapped = np.append(~self._moved, False)[grid.cell]
 
         def mapped(values: Floats) -> Floats:
             return np.where(is_mapped, values if self._is_draped else grid.paint(values), np.nan)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from thalweg.errors import ConfigError, blaming
 from thalweg.model.arrays import Floats
 from thalweg.model.case_data import CaseData
-from thalweg.model.edits.base import Files
+from thalweg.model.edits.base import AnyCase, Files
 from thalweg.model.edits.fields import Duration, Free, Length, Line, Name, Point
 from thalweg.model.edits.places import extent, one_line, one_point
 from thalweg.model.edits.structures.base import (
@@ -24,9 +24,11 @@ from thalweg.model.edits.structures.base import (
 )
 from thalweg.model.edits.structures.fields import Elevation, Elevations, Profile, WeirCoefficient
 from thalweg.model.guides import Breakline, Guide
+from thalweg.model.offcuts import Parting
+from thalweg.model.source_shares import with_sources_spread
 from thalweg.model.spatial import SpatialReference
 from thalweg.model.structures import Breach, Side, Weir
-from thalweg.model.structures.links import links_of
+from thalweg.model.structures.links import links_of, taken_faces
 from thalweg.model.structures.sides import length_of, sides_along
 from thalweg.units import HOUR, LevelUnit, respelled, size_of
 
@@ -85,6 +87,16 @@ class WeirEdit(PassageEdit):
     def check_sampled(self, case: CaseData) -> None:
         if self.crest is not None:
             self.number_in(case, "crest")
+
+    def _edited(self, case: AnyCase, files: Files) -> AnyCase:
+        import shapely
+
+        case = super()._edited(case, files)
+        if not self.line:
+            return case
+        weir = self._own(case)
+        parting = Parting(shapely.LineString(weir.line).wkb_hex, tuple(taken_faces([weir]).tolist()))
+        return with_sources_spread(replace(case, mesh=case.mesh.with_partings([parting])))
 
     def _built(self, case: CaseData, own: Weir | None, files: Files) -> Weir:
         line = self._line(case, own, files)

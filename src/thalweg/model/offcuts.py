@@ -1,0 +1,118 @@
+"""The parts of cells that lie across an embankment or a weir from the water that those cells hold.
+
+On a mesh that was not made for it, a crest is held at the nearest faces. The ground between it and those
+faces has the water of a neighbour on its own side, not that of the cell around it.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from thalweg.model import polygons
+from thalweg.model.arrays import Floats, Indices, Mask
+
+_SLIVER = 1e-3  # of a cell
+
+
+class Parting(NamedTuple):
+    """A crest, as well-known binary in hexadecimal and in metres, and the faces at which it is held."""
+
+    shape: str
+    faces: tuple[int, ...]
+
+
+class Offcuts(NamedTuple):
+    """Polygons in metres, each with the cell that it lies in and the `host` whose water it has."""
+
+    shapes: Any
+    cells: Indices
+    hosts: Indices
+
+    @classmethod
+    def left_by(
+        cls, partings: Sequence[Parting], nodes: Floats, corners: Indices, faces: polygons.Faces
+    ) -> Self:
+        """Those of a mesh with these nodes, cells' corners and faces."""
+        import shapely
+
+        shut = np.concatenate([each.faces for each in partings])
+        near = _cells_around(corners, corners[_cells_around(corners, faces.nodes[shut])])
+        outlines = polygons.shapes_of(nodes, corners[near])
+        crests = shapely.get_parts(shapely.from_wkb([each.shape for each in partings]))
+        owners, pieces = polygons.pieces_left(outlines, crests)
+        cells, shares = near[owners], shapely.area(pieces) / shapely.area(outlines)[owners]
+
+        pairs = shapely.STRtree(pieces).query(pieces, "dwithin", polygons.GAP / 2)
+        keys = polygons.edge_keys(*cells[pairs])
+        inner = faces.cells[np.isin(faces.cells, near).all(axis=1)]
+        is_across_face = np.isin(keys, polygons.edge_keys(*inner.T))
+        is_shut = np.isin(keys, polygons.edge_keys(*faces.cells[shut].T))[is_across_face]
+        pairs = pairs[:, is_across_face]
+
+        is_own = _own_pieces(owners, shares > 1 - _SLIVER, pairs[:, ~is_shut], pairs[:, is_shut])
+        distances = shapely.distance(*shapely.centroid(pieces)[pairs])
+        _, nearest = _nearest(is_own, pairs, distances)
+        is_offcut = (nearest >= 0) & (cells[nearest] != cells) & (shares > _SLIVER)
+        return cls(pieces[is_offcut], cells[is_offcut], cells[nearest[is_offcut]])
+
+    def hosted(self, cells: Indices, points_of: Callable[[Indices], Floats]) -> Indices:
+        """The cells that some points lie in, but with its host for each point in an offcut.
+
+        `points_of` gives the points, in metres, at some flat indices of `cells`.
+        """
+        import shapely
+
+        chosen, found = np.flatnonzero(np.isin(cells, self.cells)), cells.copy()
+        offcut, point = shapely.STRtree(shapely.points(points_of(chosen))).query(self.shapes, "intersects")
+        found.flat[chosen[point]] = self.hosts[offcut]
+        return found
+
+    def reshared(self, place: Any, cells: Indices, sizes: Floats) -> tuple[Indices, Floats]:
+        """The cells under points, lines or polygons, and their number, length or area in each.
+
+        `cells` and `sizes` go by the cells' outlines. What lies in an offcut is moved to its host.
+        """
+        import shapely
+
+        measure = (shapely.get_num_coordinates, shapely.length, shapely.area)[shapely.get_dimensions(place)]
+        moved = measure(shapely.intersection(self.shapes, place))
+        # What lies on a face is in two offcuts, but was counted in only one of their cells.
+        moved = np.minimum(moved, np.bincount(cells, sizes, self.cells.max() + 1)[self.cells])
+        totals = np.bincount(np.r_[cells, self.cells, self.hosts], np.r_[sizes, -moved, moved])
+        kept = np.flatnonzero(totals > _SLIVER * np.bincount(cells, sizes, len(totals)))
+        return kept, totals[kept].astype(float)
+
+
+def _cells_around(corners: Indices, nodes: Indices) -> Indices:
+    return np.flatnonzero(np.isin(corners, nodes[nodes >= 0]).any(axis=1))
+
+
+def _own_pieces(owners: Indices, is_whole: Mask, joined: Indices, parted: Indices) -> Mask:
+    """The pieces whose water their cells hold. Pairs of them touch across open faces, or across shut ones.
+
+    Of two pieces of a cell, or two that touch across a shut face, only one can be so. It is that which is
+    fewer open faces from a cell that is not cut.
+    """
+    steps = _nearest(is_whole, joined, np.ones(joined.shape[1]))[0]
+    is_behind = (steps > 1) & np.isin(np.arange(len(steps)), parted[0, is_whole[parted[1]]])
+    # A row of offcuts is joined to the rest round the crest's end, so no way may lead along it.
+    joined = joined[:, ~is_behind[joined].any(axis=0)]
+    steps = _nearest(is_whole, joined, np.ones(joined.shape[1]))[0]
+    in_cell, across = np.full(owners.max() + 1, np.inf), np.full(len(steps), np.inf)
+    np.minimum.at(in_cell, owners, steps)
+    np.minimum.at(across, parted[0], steps[parted[1]])
+    is_best = (steps <= in_cell[owners]) & (steps <= across)
+    is_own: Mask = (steps <= 1) | (is_best & np.isin(np.arange(len(steps)), joined))
+    return is_own
+
+
+def _nearest(is_start: Mask, pairs: Indices, lengths: Floats) -> tuple[Floats, Indices]:
+    """Each piece's distance from the nearest start by way of some pairs, and that start, or -1."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import dijkstra
+
+    graph = csr_array((lengths, tuple(pairs.astype(np.int32))), shape=(len(is_start),) * 2)
+    starts = np.flatnonzero(is_start)
+    distances, _, nearest = dijkstra(graph, indices=starts, min_only=True, return_predecessors=True)
+    return distances, nearest.clip(min=-1)
