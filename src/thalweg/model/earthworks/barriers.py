@@ -28,6 +28,7 @@ _LEAST_OPEN = 0.05  # of a face that is square to the crest, which must still dr
 _WINDING = 16  # so is one whose half perimeter, squared, is this many times its area, such as a ring
 _ON_SLOPES = 0.55  # as `ON_TOP`, where side slopes fill much of the rest of the cell
 _STRAIGHT = 0.99  # a face that is this well in line with its crest follows it
+_LEVEL = 0.1  # m: a face that is no further below a crest is a part of it
 _BACK = 0.1  # m: from a line's end, this far along it gives its direction
 WITHIN = 1e-4  # m: a point this far into a polygon is in it, despite rounding
 _NO_CHANNELS = np.zeros((0, 2))
@@ -104,15 +105,21 @@ def barriers_of(mesh: Mesh, patches: Iterable[Patch]) -> list[Barrier]:
 
 def partings_of(old: Mesh, new: Mesh, patches: Iterable[Patch]) -> Iterator[Parting]:
     """Where some patches have raised barriers on a mesh. In a hillside, a barrier raises no face."""
+    is_raised = new.sills > old.sills + BED_ROUNDING
     for patch in patches:
-        barriers = barriers_of(old, [patch])
+        if not (barriers := barriers_of(old, [patch])):
+            continue
         faces = chained(barriers)
-        # A point on the crest itself belongs to neither side.
-        shapes = [patch.polygons] * bool(patch.line) + [each.shape for each in barriers]
-        crest = shapely.force_2d(shapely.geometrycollections(shapes or [shapely.Point()]))
-        yield Parting(
-            crest.wkb_hex, tuple(faces[new.sills[faces] > old.sills[faces] + BED_ROUNDING].tolist())
-        )
+        if not new.subgrid:  # the nodes that hold a crest may lift whole cells to it
+            crests = np.full(len(new.nodes), np.inf)
+            crests[new.faces.nodes[faces]] = new.sills[faces, None]
+            faces = np.union1d(
+                faces, np.flatnonzero(new.sills > crests[new.faces.nodes].min(axis=1) - _LEVEL)
+            )
+        # With a line's whole width, since a point on the crest belongs to neither side.
+        shapes = [each.shape for each in barriers] + [patch.polygons] * bool(patch.line)
+        crest = shapely.force_2d(shapely.geometrycollections(shapes))
+        yield Parting(crest.wkb_hex, tuple(faces[is_raised[faces]].tolist()))
 
 
 def chained(barriers: Iterable[Barrier]) -> Indices:
