@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from math import ceil, sqrt
+from typing import Any
 
 import numpy as np
 import shapely
 from rasterio import Affine, features
 from scipy import ndimage
+from shapely.ops import substring
 
-from thalweg.meshing.layout.segments import to_left, unit
+from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.earthworks.axes import axis_of
 from thalweg.model.earthworks.barriers import LONG
 from thalweg.model.guides import Breakline, DesignSurface
 from thalweg.model.spatial import Surface
 
 _LEAST_HEIGHT = 0.3  # m. Two surveys of the same ground may differ by less.
-_LEVEL_TOP = 0.05  # m
-_STEP, _MOST_STRIPS = 3, 200  # pixels between sections across a fill, and points on each side
+_WIDEST = 2  # cells: no cell reaches across a wider crest
+_ONWARD = 4  # widths of a strip
 _MOST_PIXELS = 16_000_000
 _SLENDER = 25  # perimeter squared over area, where a strip is four times as long as it is wide
 
@@ -28,44 +30,61 @@ def crests_in(
     if not (area := design.shape & outline).area:
         return
     pixel = max(after.pixel, sqrt(area.envelope.area / _MOST_PIXELS))
-    low, high = np.reshape(area.bounds, (2, 2))
+    reach = ceil(_WIDEST * cell_size / pixel)
+    low, high = np.reshape(area.bounds, (2, 2)) + pixel * reach * np.array([[-1], [1]])
     columns, rows = (ceil(each) for each in (high - low) / pixel)
     old, new = (each.grid(low[0], low[1], pixel, columns, rows) for each in (before, after))
-    fills = ndimage.label(new > old + _LEAST_HEIGHT, np.ones((3, 3)))[0]
-    for number, window in enumerate(ndimage.find_objects(fills), 1):
-        if pixel * np.hypot(*fills[window].shape) <= LONG * cell_size:
+    tops = ndimage.label(_on_crests(old, new, reach), np.ones((3, 3)))[0]
+    for number, window in enumerate(ndimage.find_objects(tops), 1):
+        if pixel * np.hypot(*tops[window].shape) <= LONG * cell_size:
             continue
         x, y = low + pixel * np.array([window[1].start, window[0].start])
-        is_fill, place = fills[window] == number, Affine(pixel, 0, x, 0, pixel, y)
-        squares = features.shapes(is_fill.astype(np.uint8), is_fill, transform=place)
+        is_top, place = tops[window] == number, Affine(pixel, 0, x, 0, pixel, y)
+        squares = features.shapes(is_top.astype(np.uint8), is_top, transform=place)
         # The margin joins pixels that meet only at a corner, and the outline loses their steps.
-        fill = shapely.union_all([shapely.geometry.shape(each).buffer(pixel, 1) for each, _ in squares])
-        if (fill := fill.simplify(pixel)).length ** 2 > _SLENDER * fill.area:
-            crests = (_on_crest(each, fill, after, pixel) for each in axis_of(fill))
+        top = shapely.union_all([shapely.geometry.shape(each).buffer(pixel, 1) for each, _ in squares])
+        if (top := top.simplify(pixel)).length ** 2 > _SLENDER * top.area:
+            crests = _drawn_out(axis_of(top), 2 * top.area / top.length)
             yield from (
                 Breakline(each, design.label) for each in crests if (each & outline).length > cell_size
             )
 
 
-def _on_crest(
-    axis: shapely.LineString, fill: shapely.Geometry, ground: Surface, pixel: float
-) -> shapely.LineString:
-    """The axis moved sideways to the highest ground in the fill, since a berm may lie to one side of that."""
-    stations = np.linspace(0, axis.length, int(axis.length / (_STEP * pixel)) + 2)
-    path = shapely.get_coordinates(shapely.line_interpolate_point(axis, stations))
-    span = max(fill.area / fill.length, pixel)  # half of its mean width, over which its direction is taken
-    ahead, behind = (
-        shapely.line_interpolate_point(axis, (stations + each).clip(0)) for each in (span, -span)
-    )
-    normals = to_left(unit(shapely.get_coordinates(ahead) - shapely.get_coordinates(behind)))
-    reach = 2 * shapely.distance(fill.boundary, shapely.points(path)).max()
-    offsets = np.linspace(-reach, reach, 2 * min(ceil(2 * reach / pixel), _MOST_STRIPS) + 1)
-    points, middle = path[:, None] + offsets[:, None] * normals[:, None], len(offsets) // 2
-    shapely.prepare(fill)
-    runs = np.cumsum(~shapely.intersects_xy(fill, points[..., 0], points[..., 1]), axis=1)
-    levels = np.nan_to_num(ground.at(points.reshape(-1, 2)).reshape(runs.shape), nan=-np.inf)
-    levels[runs != runs[:, middle, None]] = -np.inf
-    is_top = levels >= levels.max(axis=1, keepdims=True) - _LEVEL_TOP
-    shifts = ndimage.median_filter((is_top * offsets).sum(axis=1) / is_top.sum(axis=1), 5, mode="nearest")
-    crest = path + shifts[:, None] * normals
-    return shapely.LineString([*crest[:-1], crest[0 if axis.is_closed else -1]]).simplify(pixel / 2)
+def _on_crests(old: Floats, new: Floats, reach: int) -> Mask:
+    """The pixels at the top of the fill in some section, where both it and the ground fall on each side.
+
+    A section runs along a row, a column or a diagonal, for `reach` pixels each way.
+    """
+    rise, found = new - old, np.zeros(new.shape, bool)
+    is_fill = rise > _LEAST_HEIGHT
+    fill = np.select([is_fill, np.isnan(new)], [new, np.inf], np.nan)  # a void may hide higher fill
+    for way in np.array([(0, 1), (1, 0), (1, 1), (1, -1)]):
+        is_crest = is_fill.copy()
+        for side in (way, -way):
+            is_crest &= _extreme(np.fmax, fill, side, reach) < new + _LEAST_HEIGHT
+            for levels in (new, rise):
+                is_crest &= _extreme(np.fmin, levels, side, reach) < levels - _LEAST_HEIGHT
+        found |= is_crest
+    return found
+
+
+def _extreme(choose: np.ufunc, levels: Floats, way: Indices, count: int) -> Floats:
+    """The highest or lowest of `count` levels in a line from each pixel. Each pass doubles the line."""
+    span = 1
+    while (shift := min(span, count - span)) > 0:
+        levels, span = choose(levels, np.roll(levels, shift * way, (0, 1))), span + shift
+    return levels
+
+
+def _drawn_out(axes: Any, width: float) -> Iterator[shapely.LineString]:
+    """The axes of a strip, with their free ends led straight on. Those bend, and stop short of the strip's."""
+    ends = shapely.get_coordinates([shapely.get_point(axes, at) for at in (0, -1)]) @ (1, 1j)
+    _, place, counts = np.unique(ends, return_inverse=True, return_counts=True)
+    for axis, are_free in zip(axes, (counts[place] == 1).reshape(2, -1).T, strict=True):
+        for is_free in are_free:
+            if is_free and axis.length > 3 * width:
+                rest = substring(axis, width, axis.length)
+                first, behind = shapely.get_coordinates(shapely.line_interpolate_point(rest, [0, width]))
+                axis = shapely.LineString([first + _ONWARD * (first - behind), *rest.coords])
+            axis = axis.reverse()
+        yield axis
