@@ -48,3 +48,13 @@ def test_a_berm_on_one_side_does_not_draw_the_line_off_the_crest(tmp_path):
 def test_a_pad_and_the_noise_of_a_survey_leave_the_squares(tmp_path):
     noise = np.random.default_rng(0).normal(0, 0.15, X.shape)
     assert opened(tmp_path, GROUND + noise + 2 * (np.hypot(X - 60, Y - 70) < 45)).cell_count == 10 * 7
+
+
+@pytest.mark.parametrize("berm", [10, 45])
+def test_a_levee_with_a_berm_a_pad_and_a_spillway_holds_to_the_spillway(tmp_path, berm):
+    across = Y - 60 - 15 * np.sin(X / 50)
+    levee = 102.8 - 0.6 * (np.abs(X - 60) < 15) - (np.abs(across) - 2).clip(0) / 2
+    is_low_fill = ((across > 0) & (across < berm)) | ((across < 0) & (across > -40) & (np.abs(X - 160) < 20))
+    mesh = opened(tmp_path, np.maximum(GROUND, np.maximum(levee, 101.3 * is_low_fill)))
+    assert not joined(mesh, 102.1, (100, 1), (100, 139))
+    assert joined(mesh, 102.3, (100, 1), (100, 139))

@@ -22,7 +22,9 @@ def outline_of_cells(mesh: Mesh, wet: Mask) -> list[Any]:
     shapes, cells, hosts = mesh.offcuts
     shapes = shapely.transform(shapes, lambda points: points / mesh.unit_size)
     lost, gained = (shapely.union_all(shapes[wet[a] & ~wet[b]]) for a, b in ((cells, hosts), (hosts, cells)))
-    whole = shapely.union(shapely.multipolygons(pools).difference(lost, _SNAP), gained, _SNAP)
+    whole = shapely.union(
+        shapely.multipolygons(pools).difference(lost, grid_size=_SNAP), gained, grid_size=_SNAP
+    )
     return [each for each in shapely.get_parts(whole) if each.area]
 
 

@@ -51,19 +51,18 @@ def crests_in(
 
 
 def _on_crests(old: Floats, new: Floats, reach: int) -> Mask:
-    """The pixels at the top of the fill in some section, where both it and the ground fall on each side.
+    """The pixels of narrow fill that are its top in some section, and from which the ground falls both ways.
 
     A section runs along a row, a column or a diagonal, for `reach` pixels each way.
     """
-    rise, found = new - old, np.zeros(new.shape, bool)
-    is_fill = rise > _LEAST_HEIGHT
-    fill = np.select([is_fill, np.isnan(new)], [new, np.inf], np.nan)  # a void may hide higher fill
+    rise, found = np.nan_to_num(new - old), np.zeros(new.shape, bool)
+    is_narrow = ndimage.white_tophat(rise.clip(min=0), reach) > _LEAST_HEIGHT
+    fill = np.select([rise > _LEAST_HEIGHT, np.isnan(new)], [new, np.inf], np.nan)  # a void may hide fill
     for way in np.array([(0, 1), (1, 0), (1, 1), (1, -1)]):
-        is_crest = is_fill.copy()
+        is_crest = is_narrow.copy()
         for side in (way, -way):
             is_crest &= _extreme(np.fmax, fill, side, reach) < new + _LEAST_HEIGHT
-            for levels in (new, rise):
-                is_crest &= _extreme(np.fmin, levels, side, reach) < levels - _LEAST_HEIGHT
+            is_crest &= _extreme(np.fmin, new, side, reach) < new - _LEAST_HEIGHT
         found |= is_crest
     return found
 
@@ -77,7 +76,7 @@ def _extreme(choose: np.ufunc, levels: Floats, way: Indices, count: int) -> Floa
 
 
 def _drawn_out(axes: Any, width: float) -> Iterator[shapely.LineString]:
-    """The axes of a strip, with their free ends led straight on. Those bend, and stop short of the strip's."""
+    """The axes of a strip, with their free ends led straight on. Those bend, and stop short."""
     ends = shapely.get_coordinates([shapely.get_point(axes, at) for at in (0, -1)]) @ (1, 1j)
     _, place, counts = np.unique(ends, return_inverse=True, return_counts=True)
     for axis, are_free in zip(axes, (counts[place] == 1).reshape(2, -1).T, strict=True):

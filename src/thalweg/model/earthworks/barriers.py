@@ -110,12 +110,11 @@ def partings_of(old: Mesh, new: Mesh, patches: Iterable[Patch]) -> Iterator[Part
         if not (barriers := barriers_of(old, [patch])):
             continue
         faces = chained(barriers)
-        if not new.subgrid:  # the nodes that hold a crest may lift whole cells to it
-            crests = np.full(len(new.nodes), np.inf)
-            crests[new.faces.nodes[faces]] = new.sills[faces, None]
-            faces = np.union1d(
-                faces, np.flatnonzero(new.sills > crests[new.faces.nodes].min(axis=1) - _LEVEL)
-            )
+        if not new.subgrid:  # whole cells may be lifted to the crest
+            crests = np.full(new.cell_count + 1, np.inf)
+            crests[new.faces.cells[faces]] = new.sills[faces, None]
+            is_as_high = new.sills > crests[new.faces.cells].min(axis=1) - _LEVEL
+            faces = np.union1d(faces, np.flatnonzero(is_as_high))
         # With a line's whole width, since a point on the crest belongs to neither side.
         shapes = [each.shape for each in barriers] + [patch.polygons] * bool(patch.line)
         crest = shapely.force_2d(shapely.geometrycollections(shapes))

@@ -144,7 +144,7 @@ def _shared_cells(works: Earthworks) -> Iterator[str]:
         return
     points, is_moved, has_rival = map(np.concatenate, zip(*works.channels, strict=True))
     for is_so, text in (
-        (is_moved, "lie mostly behind the embankment, but stand for a channel before it and show its water"),
+        (is_moved, "lie mostly behind the embankment, but carry the flow of a channel before it"),
         (has_rival, "hold a channel on each side of the embankment, and block the shallower"),
     ):
         if is_so.sum() > _AT_A_CROSSING:
