@@ -9,7 +9,7 @@ import numpy as np
 from thalweg.analysis.runoff import without_runoff
 from thalweg.model import Case, Mesh, Solution
 from thalweg.model.arrays import Floats, Indices
-from thalweg.model.edits.places import shares_in
+from thalweg.model.coverage import cells_around
 from thalweg.model.ground import Patch
 from thalweg.model.spatial import Surface
 from thalweg.model.structures import Bridge, Weir
@@ -71,13 +71,13 @@ class _Line:
             shapely.get_coordinates(shapely.line_interpolate_point(line, self.stations + each))
             for each in (0, 0.1 * line.length / _SAMPLES)
         )
-        under = _cells_at(mesh, self.points, line.buffer(_SAME_LEVEL))
+        under = cells_around(mesh, self.points)
         self.ground = terrain.at(self.points) if terrain else np.append(mesh.bed, np.nan)[under]
         far += float(np.sqrt(mesh.areas[under[under >= 0]].max(initial=0)))
         normals = (ahead - self.points)[:, ::-1] * [1, -1] / np.hypot(*(ahead - self.points).T)[:, None]
         offsets = np.outer([-1, 1], np.linspace(near + _SAME_LEVEL, far, _STEPS))
         places = self.points[:, None, None] + offsets[..., None] * normals[:, None, None]
-        self._beside = _cells_at(mesh, places.reshape(-1, 2), line.buffer(1.1 * far)).reshape(_SAMPLES, 2, -1)
+        self._beside = cells_around(mesh, places.reshape(-1, 2)).reshape(_SAMPLES, 2, -1)
 
     def stands_out(self, mesh: Mesh, levels: Floats) -> bool:
         """Whether these levels are mostly well above the ground on both sides."""
@@ -142,16 +142,3 @@ def _top_of(patch: Patch, line: _Line, terrain: Surface | None) -> Floats:
     if patch.height is not None or patch.terrain:
         return line.ground if terrain else np.full(_SAMPLES, np.nan)
     return np.fmax(patch.applied(line.points, np.full(_SAMPLES, _FAR_BELOW)), line.ground)
-
-
-def _cells_at(mesh: Mesh, points: Floats, around: Any) -> Indices:
-    """The cell under each point, or -1. All the points lie in the polygon `around`."""
-    import shapely
-
-    near = shares_in(mesh, around)[0]
-    corners = np.where(mesh.cells[near] < 0, mesh.cells[near, :1], mesh.cells[near])
-    tree = shapely.STRtree(shapely.polygons(mesh.nodes[corners]))
-    point, cell = tree.query(shapely.points(points), "intersects")
-    cells = np.full(len(points), -1)
-    cells[point] = near[cell]
-    return cells

@@ -48,10 +48,11 @@ class Section:
         """The section along a polyline, whose vertices `path` holds as (n, 2), in metres."""
         _distances(path)
         path = path[np.append(True, np.diff(path, axis=0).any(axis=1))]
-        near = _cells_near(mesh, path)
+        margin = float(np.sqrt(mesh.areas.min()))
+        near = mesh.cells_in_box(*path.min(axis=0) - margin, *path.max(axis=0) + margin)
         sides = sides_of(mesh.cells[near])
         sides = sides._replace(cell=near[sides.cell])
-        offset = _TOLERANCE * float(np.sqrt(mesh.areas.min()))
+        offset = _TOLERANCE * margin
         cuts = [_cut(mesh.nodes, sides, a, b, offset) for a, b in pairwise(path)]
         cells, ends = map(np.concatenate, zip(*cuts, strict=True))
         count = (cells >= 0).sum(axis=1)
@@ -101,14 +102,6 @@ def _distances(path: Floats) -> Floats:
 def _lengths(ends: Floats) -> Floats:
     lengths: Floats = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
     return lengths
-
-
-def _cells_near(mesh: Mesh, path: Floats) -> Indices:
-    """The cells that may touch the path: all but those wholly to one side of its bounding box."""
-    margin = np.sqrt(mesh.areas.min())
-    beyond = np.hstack([mesh.nodes < path.min(axis=0) - margin, mesh.nodes > path.max(axis=0) + margin])
-    corners = np.where(mesh.cells < 0, mesh.cells[:, :1], mesh.cells)
-    return np.flatnonzero(np.bitwise_and.reduce(np.packbits(beyond, axis=1)[corners, 0], axis=1) == 0)
 
 
 def _cut(nodes: Floats, sides: Sides, a: Floats, b: Floats, offset: float) -> tuple[Indices, Floats]:

@@ -235,10 +235,18 @@ class Mesh:
         point = np.array([x, y], dtype=float)
         if not np.isfinite(point).all():
             raise ConfigError(f"({x}, {y}) is not a point")
-        low, high = self._cell_boxes
-        near = np.flatnonzero((low[0] <= x) & (x <= high[0]) & (low[1] <= y) & (y <= high[1]))
+        near = self.cells_in_box(x, y, x, y)
         hits = near[polygons.containing(self.nodes, self.cells[near], point)]
         return int(hits[0]) if len(hits) else None
+
+    def cells_in_box(self, west: float, south: float, east: float, north: float) -> Indices:
+        """The cells that may reach into a box, whose sides are given in metres."""
+        low, high = self._cell_boxes
+        return np.flatnonzero((low[0] <= east) & (west <= high[0]) & (low[1] <= north) & (south <= high[1]))
+
+    def outlines(self, cells: Indices) -> Any:
+        """Some cells as Shapely polygons, in metres."""
+        return polygons.shapes_of(self.nodes, self.cells[cells])
 
     def describe_cell(self, cell: int) -> str:
         """A cell as the project's author knows it: by the project's id and coordinates."""

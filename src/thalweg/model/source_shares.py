@@ -1,6 +1,5 @@
 """Which cells take a source's water, and how much each."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
@@ -47,25 +46,6 @@ def with_sources_spread(case: _Case) -> _Case:
     """The case with sources that suit its present ground and roughness."""
     sources = (each.spread_on(case) if isinstance(each, DrawnSource) else each for each in case.sources)
     return replace(case, sources=tuple(sources))
-
-
-def lengths_in(mesh: Mesh, lines: Sequence[Any]) -> tuple[Indices, Floats]:
-    """The cells that some Shapely lines cross, and the length in each. Two cells share a length on a face."""
-    import shapely
-
-    corners = np.where(mesh.cells < 0, mesh.cells[:, :1], mesh.cells)
-    is_near = np.ones(mesh.cell_count, bool)
-    for axis, low, high in zip(mesh.nodes.T, *shapely.total_bounds(lines).reshape(2, 2), strict=True):
-        is_near &= (axis >= low)[corners].any(axis=1) & (axis <= high)[corners].any(axis=1)
-    near = np.flatnonzero(is_near)
-    polygons = shapely.polygons(mesh.nodes[corners[near]])
-    line, cell = shapely.STRtree(polygons).query(lines, "intersects")
-    crossed = shapely.make_valid(polygons[cell])
-    pieces = shapely.intersection(crossed, np.array(lines, object)[line])
-    on_faces = shapely.length(shapely.intersection(pieces, shapely.boundary(crossed)))
-    lengths = np.bincount(cell, shapely.length(pieces) - on_faces / 2, len(near))
-    kept = lengths > 1e-9 * lengths.sum()
-    return near[kept], lengths[kept]
 
 
 def on_low_ground(mesh: Mesh, cells: Indices) -> Mask:

@@ -75,7 +75,7 @@ def test_a_drowned_crest_loses_the_head_of_a_hand_calculation(tmp_path, base):
 
 def test_a_cut_through_an_embankment_takes_the_fill_of_its_cells_too(tmp_path):
     case = edited(valley("tables", tmp_path), "ground", width="16 m", **ACROSS)
-    assert case.mesh.bed[case.mesh.cell_at(91, 45)] == pytest.approx(103)
+    assert case.mesh.bed[case.mesh.cell_around(91, 45)] == pytest.approx(103)
     opened = edited(case, "ground", area=box(92, 40, 108, 60), level="100.5 m").mesh
     assert not joined(case.mesh, 102.9)
     assert joined(opened, 101.1)

@@ -3,13 +3,12 @@ import pytest
 import shapely
 from shapely.geometry import mapping
 
-from tests.cases.channels import channel
 from tests.formats.gis_files import geojson
 from tests.tools.reach import reach
 from thalweg import ConfigError, apply_edits
 from thalweg.model.edits import parse_edit
 from thalweg.model.edits.base import NO_FILES
-from thalweg.model.edits.places import areas_of, shares_in
+from thalweg.model.edits.places import areas_of
 from thalweg.model.spatial import SpatialReference
 
 FEET = SpatialReference(None, "ft")
@@ -23,14 +22,6 @@ def test_a_crossed_area_is_refused_with_the_place():
 def test_a_spike_is_mended():
     (area,) = areas_of([(0, 0), (10, 0), (15, 0), (10, 0), (10, 10), (0, 10)], FEET, NO_FILES)
     assert area.equals(shapely.box(0, 0, 3.048, 3.048))
-
-
-def test_overlapping_areas_count_once_in_each_cell():
-    mesh = channel(100, 40, 10, 4, "quads", end_time=1).mesh
-    areas = (shapely.box(5, 5, 25, 20), shapely.box(15, 5, 40, 20), shapely.box(-9, 35, 2, 50))
-    cells, shares = shares_in(mesh, areas)
-    assert (len(cells), shares.max()) == (9, 1)
-    assert shares @ mesh.areas[cells] == pytest.approx(35 * 15 + 2 * 5)
 
 
 def test_gauges_and_sections_come_from_files(tmp_path):

@@ -11,7 +11,7 @@ from thalweg.formats.ras import layout
 from thalweg.formats.ras.layout import Area
 from thalweg.model import Mesh
 from thalweg.model.arrays import Floats, Indices, Mask
-from thalweg.model.source_shares import lengths_in
+from thalweg.model.coverage import lengths_in
 
 LEAST_COVER = 1e-3  # of a face's length; less is the rounding of single-precision stations
 

@@ -14,9 +14,10 @@ import numpy as np
 import shapely
 
 from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.coverage import cells_under, shares_in, touching
 from thalweg.model.earthworks.hollows import ON_TOP
 from thalweg.model.earthworks.parting import NUDGE, parted
-from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
+from thalweg.model.earthworks.samples import faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import BED_ROUNDING, Mesh
 from thalweg.model.offcuts import Parting
@@ -182,24 +183,24 @@ def _barriers(mesh: Mesh, patch: Patch) -> Iterator[Barrier]:
         if mesh.subgrid:
             yield _top(mesh, patch.polygons, patch.side_slope)
     elif not patch.terrain:
-        parts, cells = shapely.get_parts(patch.polygons), cells_under(mesh, patch.polygons)
-        part, at = shapely.STRtree(polygons := cell_polygons(mesh, cells)).query(parts, "intersects")
-        is_long = 2 * shapely.minimum_bounding_radius(parts)[part] > LONG * np.sqrt(mesh.areas[cells[at]])
-        part, at = part[is_long], at[is_long]
+        parts = shapely.get_parts(patch.polygons)
+        part, cells = touching(mesh, parts)
+        is_long = 2 * shapely.minimum_bounding_radius(parts)[part] > LONG * np.sqrt(mesh.areas[cells])
+        part, cells = part[is_long], cells[is_long]
         shapely.prepare(parts)
-        is_edge = ~shapely.contains(parts[part], polygons[at])
-        part, at = part[is_edge], at[is_edge]
-        rest = shapely.difference(shapely.make_valid(polygons[at]), parts[part])
+        is_edge = ~shapely.contains(parts[part], mesh.outlines(cells))
+        part, cells = part[is_edge], cells[is_edge]
+        rest = shapely.difference(shapely.make_valid(mesh.outlines(cells)), parts[part])
         is_split = shapely.get_num_geometries(rest) > 1
         if mesh.subgrid and (is_bank := is_slender(parts)[part]).any():
             top = _top(mesh, shapely.multipolygons(parts[np.unique(part[is_bank])]), patch.side_slope)
             # By pieces, since a cell whose centre is on the bank would be a pit between two crests.
-            faces = parted(mesh, faces_of_cells(mesh, cells[at[is_bank]]), top.shape, _NO_CHANNELS)
+            faces = parted(mesh, faces_of_cells(mesh, cells[is_bank]), top.shape, _NO_CHANNELS)
             yield from (top._replace(faces=faces, on_top=None), top)
             is_split &= ~is_bank
         if is_split.any():
             shape = shapely.multipolygons(parts[np.unique(part[is_split])]).buffer(-WITHIN)
-            faces = faces_of_cells(mesh, cells[at[is_split]])
+            faces = faces_of_cells(mesh, cells[is_split])
             yield Barrier(shape, faces[_is_crossed(mesh, faces, shape)])
 
 
@@ -218,12 +219,9 @@ def _clear_of_channels(mesh: Mesh, barrier: Barrier, points: Floats) -> Barrier:
 
 def _top(mesh: Mesh, crest: Any, side_slope: float) -> Barrier:
     """The barrier of the cells that lie mostly on a crest."""
-    cells = cells_under(mesh, crest)
-    polygons, parts = shapely.make_valid(cell_polygons(mesh, cells)), shapely.get_parts(crest)
-    part, at = shapely.STRtree(polygons).query(parts, "intersects")
-    covered = np.bincount(at, shapely.area(shapely.intersection(polygons[at], parts[part])), len(cells))
-    on_top = cells[covered > (_ON_SLOPES if side_slope else ON_TOP) * mesh.areas[cells]]
-    rings = shapely.get_rings(shapely.simplify(parts, WITHIN))
+    cells, shares = shares_in(mesh, crest)
+    on_top = cells[shares > (_ON_SLOPES if side_slope else ON_TOP)]
+    rings = shapely.get_rings(shapely.simplify(shapely.get_parts(crest), WITHIN))
     points, ring = shapely.get_coordinates(rings, return_index=True)
     edges = shapely.linestrings(np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]])
     return Barrier(crest.buffer(-WITHIN), faces_of_cells(mesh, on_top), on_top, edges)

@@ -10,6 +10,7 @@ import shapely
 
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices
+from thalweg.model.coverage import cells_under
 from thalweg.model.earthworks.barriers import LONG, Barrier, barriers_of, chained, onto_barriers, open_shares
 from thalweg.model.earthworks.channels import Channels, channels_beside
 from thalweg.model.earthworks.constrictions import constrictions
@@ -19,7 +20,6 @@ from thalweg.model.earthworks.samples import (
     Samples,
     along_faces,
     between_nodes,
-    cells_under,
     faces_of_cells,
     within_cells,
 )

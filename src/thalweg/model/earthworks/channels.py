@@ -11,9 +11,9 @@ import numpy as np
 import shapely
 
 from thalweg.model.arrays import Floats, Mask, least_of
+from thalweg.model.coverage import cells_under
 from thalweg.model.earthworks.barriers import nearest_on
 from thalweg.model.earthworks.parting import has_centre, pieces_left
-from thalweg.model.earthworks.samples import cells_under
 from thalweg.model.mesh import Mesh
 from thalweg.model.spatial import Levels
 

@@ -13,8 +13,9 @@ import numpy as np
 import shapely
 
 from thalweg.model.arrays import Floats, Indices
+from thalweg.model.coverage import cells_under, touching
 from thalweg.model.earthworks.barriers import links_of
-from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
+from thalweg.model.earthworks.samples import faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import CONSTRICTION, Mesh
 from thalweg.model.spatial import Levels
@@ -53,7 +54,7 @@ def constrictions(
     if not any(map(_may_be_buildings, patches)):
         return None
     near = _around(mesh, edited, _REACH)
-    faces, cells = faces_of_cells(mesh, near), cell_polygons(mesh, _around(mesh, near, _REACH))
+    faces, cells = faces_of_cells(mesh, near), mesh.outlines(_around(mesh, near, _REACH))
     new = _of_small_ones(mesh, patches, _buildings(patches, shapely.STRtree(cells)), ground)
     old = np.zeros(0, CONSTRICTION) if mesh.constrictions is None else mesh.constrictions
     found = np.append(old[~np.isin(old["face"], faces)], new[np.isin(new["face"], faces)])
@@ -75,11 +76,10 @@ def _may_be_buildings(patch: Patch) -> bool:
 
 def _of_small_ones(mesh: Mesh, patches: Sequence[Patch], buildings: Any, ground: Levels | None) -> Any:
     """The constrictions of those among some buildings that are too small for their cells."""
-    cells = cells_under(mesh, shapely.multipolygons(buildings))
-    building, at = shapely.STRtree(cell_polygons(mesh, cells)).query(buildings, "intersects")
+    building, cells = touching(mesh, buildings)
     sizes, floors = np.zeros(len(buildings)), np.full(len(buildings), np.inf)
-    np.maximum.at(sizes, building, np.sqrt(mesh.areas[cells[at]]))
-    np.minimum.at(floors, building, mesh.bed[cells[at]])
+    np.maximum.at(sizes, building, np.sqrt(mesh.areas[cells]))
+    np.minimum.at(floors, building, mesh.bed[cells])
     kept = np.flatnonzero(sizes)
     kept = kept[_heights(patches, buildings[kept], floors[kept]) > _LEAST_HEIGHT]
     buildings, sizes = buildings[kept], sizes[kept]
@@ -161,7 +161,7 @@ class _Site:
             walls = shapely.segmentize(walls, shapely.length(walls) / _ROUND_WALLS)
             points, building = shapely.get_coordinates(walls, return_index=True)
             np.fmin.at(lows, building, self._ground(points))
-        cells = cell_polygons(self._mesh, self._mesh.faces.cells[faces].ravel())
+        cells = self._mesh.outlines(self._mesh.faces.cells[faces].ravel())
         cell, building = self._buildings.query(cells, "intersects")
         np.fmin.at(floors, cell, lows[building])
         lowest: Floats = np.fmin(floors[::2], floors[1::2])
@@ -170,7 +170,7 @@ class _Site:
     def porosities(self, cells: Indices) -> Floats:
         """The share of each cell that is outside the buildings."""
         distinct, at = np.unique(cells, return_inverse=True)
-        cell, inside = self._covered(shapely.make_valid(cell_polygons(self._mesh, distinct)))
+        cell, inside = self._covered(shapely.make_valid(self._mesh.outlines(distinct)))
         shares: Floats = np.bincount(cell, shapely.area(inside), len(distinct)) / self._mesh.areas[distinct]
         return 1 - shares[at].reshape(cells.shape)
 

@@ -8,10 +8,11 @@ import shapely
 from thalweg.errors import ConfigError
 from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.changes import rounded
+from thalweg.model.coverage import touching
 from thalweg.model.earthworks.barriers import chained
 from thalweg.model.earthworks.building import Built, Earthworks
 from thalweg.model.earthworks.constrictions import FEW_CELLS, shut_gaps
-from thalweg.model.earthworks.samples import cell_polygons, faces_of_cells
+from thalweg.model.earthworks.samples import faces_of_cells
 from thalweg.model.mesh import BED_ROUNDING, Mesh
 from thalweg.units import UnitSystem
 
@@ -35,8 +36,8 @@ def shortfalls(works: Earthworks, built: Built, rises: Floats, units: UnitSystem
     """A sentence for each way in which the mesh differs from what was drawn. If it feels none, an error."""
     is_changed = _changed_cells(works, built.mesh)
     parts, moving = shapely.get_parts(works.footprint), built.points[np.abs(rises) > BED_ROUNDING]
-    changed = shapely.STRtree(cell_polygons(works.mesh, np.flatnonzero(is_changed)))
-    unfelt = np.delete(parts, changed.query(parts, "intersects")[0])
+    part, cells = touching(works.mesh, parts)
+    unfelt = np.delete(parts, part[is_changed[cells]])
     part, at = shapely.STRtree(shapely.points(moving if len(unfelt) else moving[:0])).query(
         unfelt, "intersects"
     )
@@ -164,8 +165,8 @@ def _small_buildings(works: Earthworks, built: Built, rises: Floats) -> Iterator
     for barrier in works.barriers:
         shapely.prepare(barrier.shape)
         is_house &= ~shapely.intersects(barrier.shape, parts)
-    part, at = shapely.STRtree(cell_polygons(mesh, works.cells)).query(parts, "intersects")
-    is_small = shapely.area(parts)[part] < FEW_CELLS * mesh.areas[works.cells[at]]
+    part, cells = touching(mesh, parts)
+    is_small = shapely.area(parts)[part] < FEW_CELLS * mesh.areas[cells]
     small, areas = np.unique(part[is_small & is_house[part]]), shapely.area(parts)
     if areas[small].sum() > _MANY * areas[np.unique(part)].sum():
         place = mesh.reference.describe(*parts[small[0]].point_on_surface().coords[0])

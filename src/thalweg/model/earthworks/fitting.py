@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from thalweg.model.earthworks.samples import cell_polygons, cells_under
+from thalweg.model.coverage import cells_under
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import Mesh
 from thalweg.model.nearest import Nearest
@@ -70,5 +70,5 @@ def past_the_edge(patch: Patch, mesh: Mesh) -> Patch:
     bands = shapely.union_all(
         shapely.buffer(shapely.intersection(sides[meets], patch.polygons), widths, cap_style="flat")
     )
-    beyond = bands - shapely.union_all(shapely.make_valid(cell_polygons(mesh, cells_under(mesh, bands))))
+    beyond = bands - shapely.union_all(shapely.make_valid(mesh.outlines(cells_under(mesh, bands))))
     return patch if beyond.is_empty else replace(patch, top=(patch.polygons | beyond).wkb_hex)

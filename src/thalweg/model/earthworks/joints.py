@@ -12,9 +12,10 @@ import shapely
 
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask
+from thalweg.model.coverage import cells_under, touching
 from thalweg.model.earthworks.barriers import LONG, WITHIN, barriers_of, chained
 from thalweg.model.earthworks.parting import parted
-from thalweg.model.earthworks.samples import cell_polygons, cells_under, faces_of_cells
+from thalweg.model.earthworks.samples import faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import Mesh
 
@@ -43,7 +44,7 @@ def joined(mesh: Mesh, patch: Patch, earlier: Sequence[Patch]) -> Joined | None:
     parts = [_parts_of(each) for each in (patch, *filter(_is_solid, earlier))]
     shapes, tops = map(np.concatenate, zip(*parts, strict=True))
     is_line = shapely.area(shapes) == 0
-    pairs, sizes = _touching(mesh, tops, is_line, len(parts[0][0]))
+    pairs, sizes = _in_long_rows(mesh, tops, is_line, len(parts[0][0]))
     if not pairs.size:
         return None
 
@@ -64,14 +65,15 @@ def joined(mesh: Mesh, patch: Patch, earlier: Sequence[Patch]) -> Joined | None:
     return Joined(shape, faces, shapely.multipolygons(tops[is_short]))
 
 
-def _touching(mesh: Mesh, tops: Any, is_line: Mask, new: int) -> tuple[Indices, Floats]:
+def _in_long_rows(mesh: Mesh, tops: Any, is_line: Mask, new: int) -> tuple[Indices, Floats]:
     """The (2, pairs) tops that touch in a long row with one of the first `new`, and their cells' widths."""
     pairs = shapely.STRtree(tops).query(tops, "dwithin", _TOUCHING)
     pairs = pairs[:, pairs[0] < pairs[1]]
     pairs = pairs[:, ~shapely.covers(tops[pairs[1]], tops[pairs[0]])]  # as a pad does its houses
     rows, sizes = polygons.groups(pairs.T, len(tops)), np.zeros(len(tops))
     members = np.isin(rows, rows[pairs[0, pairs[0] < new]])
-    sizes[members] = _cell_sizes(mesh, tops[members])
+    top, cells = touching(mesh, tops[members])
+    np.maximum.at(sizes, np.flatnonzero(members)[top], np.sqrt(mesh.areas[cells]))
     # A row of houses may touch and still be short, and then water finds its way round.
     wholes = shapely.geometrycollections(tops[np.argsort(rows)], indices=np.sort(rows))
     is_long = is_line | (2 * shapely.minimum_bounding_radius(wholes)[rows] > LONG * sizes)
@@ -90,11 +92,3 @@ def _parts_of(patch: Patch) -> tuple[Any, Any]:
     middles = shapely.line_interpolate_point(lines, 0.5, normalized=True)
     half = np.median(shapely.distance(patch.polygons.boundary, middles))
     return lines, shapely.buffer(lines, half, cap_style="flat")
-
-
-def _cell_sizes(mesh: Mesh, shapes: Any) -> Floats:
-    """The width of the largest cell under each polygon, or 0 if it is off the mesh."""
-    sizes, cells = np.zeros(len(shapes)), cells_under(mesh, shapely.geometrycollections(shapes))
-    shape, at = shapely.STRtree(cell_polygons(mesh, cells)).query(shapes, "intersects")
-    np.maximum.at(sizes, shape, np.sqrt(mesh.areas[cells[at]]))
-    return sizes

@@ -11,7 +11,6 @@ import shapely
 
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask, least_of
-from thalweg.model.earthworks.samples import cell_polygons
 from thalweg.model.mesh import Mesh
 
 NUDGE = np.array([3.1e-6, 1.7e-6])  # m: puts a centre that is just on a line to one side of it
@@ -19,7 +18,7 @@ NUDGE = np.array([3.1e-6, 1.7e-6])  # m: puts a centre that is just on a line to
 
 def pieces_left(mesh: Mesh, cells: Indices, shape: Any) -> tuple[Indices, Any]:
     """What a shape leaves of some cells, with each piece's cell."""
-    of, pieces = polygons.pieces_left(cell_polygons(mesh, cells), shape)
+    of, pieces = polygons.pieces_left(mesh.outlines(cells), shape)
     return cells[of], pieces
 
 

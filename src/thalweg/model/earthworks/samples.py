@@ -8,11 +8,10 @@ import shapely
 
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.mesh import Mesh
-from thalweg.model.polygons import shapes_of, without
+from thalweg.model.polygons import without
 
 ALONG_A_FACE = 64
 _ACROSS_A_CELL, _MOST_POINTS = 8, 1_000_000
-_CELLS_AT_ONCE = 50_000  # bounds the memory that shapely takes
 _SLIVER = 1e-6  # of a cell
 
 
@@ -22,24 +21,6 @@ class Samples(NamedTuple):
     owners: Indices
     points: Floats
     shares: Floats
-
-
-def cell_polygons(mesh: Mesh, cells: Indices) -> Any:
-    return shapes_of(mesh.nodes, mesh.cells[cells])
-
-
-def cells_under(mesh: Mesh, shape: Any) -> Indices:
-    """The cells that a shape covers or touches."""
-    if shape.is_empty:
-        return np.zeros(0, int)
-    (x, y), (west, south, east, north) = mesh.nodes.T, shape.bounds
-    # A cell is clear of the shape's box if all its nodes lie beyond the same side.
-    beyond = np.append((x < west) + 2 * (x > east) + 4 * (y < south) + 8 * (y > north), 15).astype(np.uint8)
-    boxed = np.flatnonzero(np.bitwise_and.reduce(beyond[mesh.cells], axis=1) == 0)
-    found, parts = [], shapely.get_parts(shape)
-    for batch in np.array_split(boxed, len(boxed) // _CELLS_AT_ONCE + 1):
-        found.append(batch[shapely.STRtree(cell_polygons(mesh, batch)).query(parts, "intersects")[1]])
-    return np.unique(np.concatenate(found))
 
 
 def faces_of_cells(mesh: Mesh, cells: Indices) -> Indices:
@@ -56,7 +37,7 @@ def along_faces(mesh: Mesh, faces: Indices) -> Samples:
 
 def within_cells(mesh: Mesh, cells: Indices, footprints: Iterable[Any]) -> Samples:
     """Points in each cell. Those in a footprint stand for just its area there, however thin it is."""
-    owners, pieces = np.arange(len(cells)), cell_polygons(mesh, cells)
+    owners, pieces = np.arange(len(cells)), mesh.outlines(cells)
     for footprint in footprints:
         parents, pieces = _split(pieces, footprint)
         owners = owners[parents]

@@ -13,6 +13,7 @@ from thalweg.model.arrays import Floats, Indices
 from thalweg.model.blends import Blends
 from thalweg.model.case_data import CaseData
 from thalweg.model.changes import Target, rounded
+from thalweg.model.coverage import touching
 from thalweg.model.earthworks.hollows import is_shut_in
 from thalweg.model.edits.base import AnyCase, Edit, Files, Reported, check_range
 from thalweg.model.edits.boundaries import with_pools_renewed
@@ -449,11 +450,8 @@ def _earthworks(
 def _off_mesh(works: "Earthworks") -> Iterator[str]:
     import shapely
 
-    from thalweg.model.earthworks.samples import cell_polygons
-
     parts, mesh = shapely.get_parts(works.footprint), works.mesh
-    cells = cell_polygons(mesh, works.cells)
-    off = np.setdiff1d(np.arange(len(parts)), shapely.STRtree(cells).query(parts, "intersects")[0])
+    off = np.setdiff1d(np.arange(len(parts)), touching(mesh, parts)[0])
     if len(off):
         place = mesh.reference.describe(*parts[off[0]].point_on_surface().coords[0])
         if len(off) == len(parts):

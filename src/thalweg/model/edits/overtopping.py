@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.case_data import CREST_MATERIAL, CaseData, Crest
 from thalweg.model.changes import rounded
+from thalweg.model.coverage import cells_under
 from thalweg.model.earthworks.barriers import is_slender
-from thalweg.model.earthworks.samples import cells_under
 from thalweg.model.edits.base import AnyCase
 from thalweg.model.edits.zones import place_among
 from thalweg.model.ground import Patch

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from thalweg.errors import ConfigError
-from thalweg.model.arrays import Floats, Indices
 from thalweg.model.boundaries import Curve
 from thalweg.model.case_data import CaseData
 from thalweg.model.edits.base import Files, SeriesDimension, ShapeKind
@@ -22,8 +21,6 @@ from thalweg.units import parse_quantity
 Place = str | Sequence[float] | Sequence[Sequence[float]]  # the value of a Point, Line or Area
 
 _SLIP = 1e-3  # of an area: a loop this small is a slip of the hand that drew it, and is mended
-_LEAST_SHARE = 1e-9  # of a cell: less than this only touches it
-_CELLS_AT_ONCE = 50_000  # bounds the memory that shapely takes
 
 
 def curve_of(value: str, dimension: SeriesDimension, case: CaseData, files: Files) -> Curve:
@@ -75,32 +72,6 @@ def one_line(value: Place, reference: SpatialReference, files: Files) -> Any:
     return _only(lines, value, "lines")
 
 
-def shares_in(mesh: Mesh, area: Any) -> tuple[Indices, Floats]:
-    """The cells that an area covers, in order, and the share of each one's area that it covers.
-
-    `area` is a polygon in metres, or several, which count once where they overlap.
-    """
-    import shapely
-
-    parts = _disjoint(shapely.get_parts(area))
-    shapely.prepare(parts)
-    corners = np.where(mesh.cells < 0, mesh.cells[:, :1], mesh.cells)
-    is_near = np.ones(mesh.cell_count, bool)
-    for axis, low, high in zip(mesh.nodes.T, *shapely.total_bounds(parts).reshape(2, 2), strict=True):
-        is_near &= (axis > low)[corners].any(axis=1) & (axis < high)[corners].any(axis=1)
-    near, shares = np.flatnonzero(is_near), np.zeros(mesh.cell_count)
-    for start in range(0, len(near), _CELLS_AT_ONCE):
-        batch = near[start : start + _CELLS_AT_ONCE]
-        cells = shapely.polygons(mesh.nodes[corners[batch]])
-        part, cell = shapely.STRtree(cells).query(parts, "intersects")
-        covered, is_cut = np.ones(len(cell)), ~shapely.contains(parts[part], cells[cell])
-        cut = shapely.make_valid(cells[cell[is_cut]])
-        covered[is_cut] = shapely.area(shapely.intersection(cut, parts[part[is_cut]])) / shapely.area(cut)
-        shares[batch] = np.bincount(cell, covered, len(batch))
-    found = np.flatnonzero(shares > _LEAST_SHARE)
-    return found, shares[found].clip(max=1)
-
-
 def extent(mesh: Mesh) -> str:
     """A sentence on where the mesh lies, for a message about a place that is off it."""
     x, y = (f"{axis.min():.10g} to {axis.max():.10g}" for axis in mesh.nodes.T / mesh.unit_size)
@@ -138,12 +109,3 @@ def _mended(area: Any, subject: str, reference: SpatialReference) -> Any:
     reason, x, y = re.split(r"\[| (?=[-\d])|\]", shapely.is_valid_reason(area))[:3]
     fault = "crosses itself" if "intersection" in reason else f"is not valid ({reason.lower()})"
     raise ConfigError(f"{subject} {fault} at {reference.describe(float(x), float(y))}")
-
-
-def _disjoint(parts: Any) -> Any:
-    """Polygons that cover the same ground and don't overlap. Only those that meet another are merged."""
-    import shapely
-
-    one, other = shapely.STRtree(parts).query(parts, "intersects")
-    meets = np.isin(np.arange(len(parts)), one[one != other])
-    return np.concatenate([parts[~meets], shapely.get_parts(shapely.union_all(parts[meets]))])

@@ -11,12 +11,12 @@ from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.boundaries import ExitLevel
 from thalweg.model.case_data import CaseData, Pools, StillWater
 from thalweg.model.changes import Target, rounded
+from thalweg.model.coverage import shares_in
 from thalweg.model.edits.base import AnyCase, Edit, Files, Reported
 from thalweg.model.edits.boundaries import with_pools_renewed
 from thalweg.model.edits.fields import Area, Length
-from thalweg.model.edits.places import areas_of, extent, shares_in
+from thalweg.model.edits.places import areas_of, extent
 from thalweg.model.mesh import Mesh
-from thalweg.model.polygons import shapes_of
 from thalweg.model.solution import Frame
 from thalweg.model.structures import Storage, Weir
 from thalweg.model.structures.reach import ways_of
@@ -87,7 +87,7 @@ class PoolEdit(Edit):
             # A centre that an embankment cuts off says nothing of its cell's side.
             shapes, cells, _ = mesh.offcuts
             is_off = shapely.intersects_xy(shapes, mesh.centres[cells])
-            rest = shapely.difference(shapes_of(mesh.nodes, mesh.cells[cells[is_off]]), shapes[is_off])
+            rest = shapely.difference(mesh.outlines(cells[is_off]), shapes[is_off])
             inside[cells[is_off]] = shapely.intersects(area, shapely.centroid(rest))
         if not inside.any():
             place = mesh.reference.describe(*area.point_on_surface().coords[0][:2])

@@ -13,6 +13,7 @@ from thalweg.errors import ConfigError, blaming
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.case_data import CaseData
 from thalweg.model.changes import Target
+from thalweg.model.coverage import shares_in
 from thalweg.model.edits.base import AnyCase, Edit, Files, Option
 from thalweg.model.edits.fields import (
     FILE_OR_VALUE,
@@ -24,7 +25,7 @@ from thalweg.model.edits.fields import (
     names_file,
     varying,
 )
-from thalweg.model.edits.places import Place, areas_of, extent, shares_in
+from thalweg.model.edits.places import Place, areas_of, extent
 from thalweg.model.mesh import Mesh
 from thalweg.model.rainfall import Interval, RainReading, describe_rain, summary
 from thalweg.model.sources import Rain

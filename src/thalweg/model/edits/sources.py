@@ -12,11 +12,12 @@ from thalweg.model.arrays import Floats, Indices
 from thalweg.model.boundaries import Inflow, describe
 from thalweg.model.case_data import CaseData
 from thalweg.model.changes import Target
+from thalweg.model.coverage import lengths_in, shares_in
 from thalweg.model.edits.base import AnyCase, Edit, Files, check_range
 from thalweg.model.edits.fields import Area, Flow, Free, Line, Name, Point, names_file
-from thalweg.model.edits.places import areas_of, curve_of, extent, lines_of, points_of, shares_in
+from thalweg.model.edits.places import areas_of, curve_of, extent, lines_of, points_of
 from thalweg.model.mesh import Mesh
-from thalweg.model.source_shares import DrawnSource, lengths_in
+from thalweg.model.source_shares import DrawnSource
 from thalweg.model.sources import WaterSource
 from thalweg.units import parse_quantity
 

@@ -11,9 +11,10 @@ from thalweg.errors import ConfigError, blaming, listing
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.case_data import MAX_MANNING_N, CaseData, Material
 from thalweg.model.changes import Target, rounded
+from thalweg.model.coverage import shares_in
 from thalweg.model.edits.base import AnyCase, Edit, Files, Reported, check_range
 from thalweg.model.edits.fields import Area, FileName, Name, as_value_error
-from thalweg.model.edits.places import areas_of, extent, shares_in
+from thalweg.model.edits.places import areas_of, extent
 from thalweg.model.edits.roughness import ROUGHEST, SMOOTHEST
 from thalweg.model.source_shares import with_sources_spread
 from thalweg.model.spatial import Surface

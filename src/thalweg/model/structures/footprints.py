@@ -1,7 +1,6 @@
 """Piers and obstructions as the cells that feel their drag, and the valley on each side of a bridge."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from thalweg.errors import ConfigError
 from thalweg.model.arrays import Floats, Indices
+from thalweg.model.coverage import cells_around, shares_in
 from thalweg.model.mesh import Mesh
 from thalweg.model.structures.kinds import Structure
 from thalweg.model.structures.obstacles import Bridge, Obstruction, Pier
@@ -54,45 +54,6 @@ class Footprints(NamedTuple):
     valleys: NDArray[Any]  # VALLEY
 
 
-class _Cells:
-    """Finds the cells near a place, without making a polygon of every cell of a large mesh."""
-
-    def __init__(self, mesh: Mesh) -> None:
-        self.mesh, self._corners = mesh, np.where(mesh.cells < 0, mesh.cells[:, :1], mesh.cells)
-
-    @cached_property
-    def _boxes(self) -> tuple[Floats, Floats]:
-        corners = self.mesh.nodes.T[:, self._corners]
-        return corners.min(axis=2), corners.max(axis=2)
-
-    def near(self, west: float, south: float, east: float, north: float) -> tuple[Indices, Any]:
-        """The cells that may reach into a box, and their polygons."""
-        import shapely
-
-        low, high = self._boxes
-        near = np.flatnonzero((low[0] <= east) & (high[0] >= west) & (low[1] <= north) & (high[1] >= south))
-        return near, shapely.polygons(self.mesh.nodes[self._corners[near]])
-
-    def at(self, points: NDArray[Any]) -> tuple[Indices, Indices]:
-        """Which of some complex points are on the mesh, and their cells."""
-        import shapely
-
-        x, y = points.real, points.imag
-        near, polygons = self.near(x.min(), y.min(), x.max(), y.max())
-        hits, found = shapely.STRtree(polygons).query(shapely.points(x, y), "intersects")
-        hits, first = np.unique(hits, return_index=True)
-        return hits, near[found[first]]
-
-    def under(self, area: Any) -> tuple[Indices, Floats]:
-        """The cells that a polygon covers, and its share of each."""
-        import shapely
-
-        near, cells = self.near(*area.bounds)
-        cells = shapely.make_valid(cells)
-        shares = shapely.area(shapely.intersection(cells, area)) / shapely.area(cells)
-        return near[shares > 1e-9], shares[shares > 1e-9]
-
-
 def footprints_of(mesh: Mesh, structures: Sequence[Structure]) -> Footprints:
     """The cells that the piers and obstructions among some structures act on."""
     groups = [(place, each) for place, each in enumerate(structures) if isinstance(each, Pier)]
@@ -102,9 +63,8 @@ def footprints_of(mesh: Mesh, structures: Sequence[Structure]) -> Footprints:
     bridges = [each for each in structures if isinstance(each, Bridge)]
     piers, shares, count = np.zeros(len(every), PIER), [np.zeros(0, SHARE)], 0
     singles = ((place, each, index) for place, each in groups for index in range(len(each.line)))
-    cells = _Cells(mesh)
     for row, (place, pier, index) in zip(piers, singles, strict=True):
-        near, section = _place_pier(cells, pier, index, bridges, every, row)
+        near, section = _place_pier(mesh, pier, index, bridges, every, row)
         row["structure"], row["first"], row["first_in_section"] = place, count, count + len(near)
         row["end"] = count = count + len(near) + len(section)
         shares += [near, section]
@@ -114,18 +74,18 @@ def footprints_of(mesh: Mesh, structures: Sequence[Structure]) -> Footprints:
             obstructed.append(obstructed_by(mesh, each))
             obstructed[-1]["structure"] = place
         elif isinstance(each, Bridge):
-            valleys.append(_valley_of(cells, each))
+            valleys.append(_valley_of(mesh, each))
             valleys[-1]["structure"] = place
     return Footprints(piers, *map(np.concatenate, (shares, obstructed, valleys)))
 
 
-def _valley_of(cells: _Cells, bridge: Bridge) -> NDArray[Any]:
+def _valley_of(mesh: Mesh, bridge: Bridge) -> NDArray[Any]:
     """Evenly spaced `VALLEY` points on two straight sections, one on each side of a bridge."""
     first, last = bridge.line[[0, -1]] @ (1, 1j)
     across = 1j * np.exp(1j * np.angle(last - first))
     along = (first + last) / 2 + (last - first) * np.linspace(-_VALLEY_REACH, _VALLEY_REACH, _SAMPLES)
     offset = _VALLEY_OFFSET * bridge.width * across
-    found = cells.at(np.concatenate([along - offset, along + offset]))[1]
+    found = _on_mesh(mesh, np.concatenate([along - offset, along + offset]))[1]
     rows = np.zeros(len(found), VALLEY)
     rows["cell"], rows["across_x"], rows["across_y"] = found, across.real, across.imag
     return rows
@@ -139,7 +99,7 @@ def edges_of(mesh: Mesh, bridge: Bridge, cells: Indices) -> Indices:
     to_line = shapely.shortest_line(shapely.points(centres), shapely.LineString(bridge.line))
     nearest = shapely.get_coordinates(to_line)[1::2] @ (1, 1j)
     away, offset = centres @ (1, 1j) - nearest, EDGE_OFFSET * bridge.width
-    hits, found = _Cells(mesh).at(nearest + offset * np.exp(1j * np.angle(away)))
+    hits, found = _on_mesh(mesh, nearest + offset * np.exp(1j * np.angle(away)))
     edges = cells.copy()
     edges[hits] = found
     return np.where((abs(away) > 0) & (abs(away) < offset), edges, cells)
@@ -150,7 +110,7 @@ def obstructed_by(mesh: Mesh, obstruction: Obstruction) -> NDArray[Any]:
     import shapely
 
     line = shapely.LineString(obstruction.line)
-    cells, covered = _Cells(mesh).under(line.buffer(obstruction.width / 2, cap_style="flat"))
+    cells, covered = shares_in(mesh, line.buffer(obstruction.width / 2, cap_style="flat"))
     stations = np.append(0, np.cumsum(np.hypot(*np.diff(obstruction.line, axis=0).T)))
     along = shapely.line_locate_point(line, shapely.points(mesh.centroids[cells]))
     rows = np.zeros(len(cells), OBSTRUCTED)
@@ -171,12 +131,12 @@ def cell_of(mesh: Mesh, pier: Pier, point: Floats) -> int:
 
 
 def _place_pier(
-    cells: _Cells, pier: Pier, index: int, bridges: Sequence[Bridge], every: Floats, row: Any
+    mesh: Mesh, pier: Pier, index: int, bridges: Sequence[Bridge], every: Floats, row: Any
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Fill in one `PIER`, and return the `SHARE`s of its drag and of its section."""
     import shapely
 
-    mesh, point, width, length = cells.mesh, pier.line[index], max(pier.width.y), pier.length
+    point, width, length = pier.line[index], max(pier.width.y), pier.length
     row["cell"], row["top"], row["skew_sine"] = cell_of(mesh, pier, point), NO_DECK, abs(np.sin(pier.skew))
     directions = np.exp(1j * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS)
     if pier.axes is not None and pier.axes[index].any():
@@ -190,21 +150,21 @@ def _place_pier(
             along = np.diff(shapely.get_coordinates(ends) @ (1, 1j))
             directions = along / abs(along)
     row["drag_coefficient"], row["length"] = pier.drag_coefficient, length
-    row["abreast"], section = _section_of(cells, point, width, row["cell"], directions, every)
+    row["abreast"], section = _section_of(mesh, point, width, row["cell"], directions, every)
     radius = max(_SPREAD * width, length / 2)
-    return _shares(*cells.under(shapely.Point(point).buffer(radius, quad_segs=4))), section
+    return _shares(*shares_in(mesh, shapely.Point(point).buffer(radius, quad_segs=4))), section
 
 
 def _section_of(
-    cells: _Cells, point: Floats, width: float, cell: int, directions: NDArray[Any], every: Floats
+    mesh: Mesh, point: Floats, width: float, cell: int, directions: NDArray[Any], every: Floats
 ) -> tuple[float, NDArray[Any]]:
     """A pier's `abreast` and its section, along the direction in which piers block the most.
 
     `directions` are complex, and `every` has the x, y and width of all the piers.
     """
-    mesh, centre, reach = cells.mesh, complex(*point), _SECTION * width
+    centre, reach = complex(*point), _SECTION * width
     offsets = (2 * np.arange(_SAMPLES) + 1) / _SAMPLES - 1
-    hits, found = cells.at((centre + reach * directions[:, None] * offsets).ravel())
+    hits, found = _on_mesh(mesh, (centre + reach * directions[:, None] * offsets).ravel())
     way, sample = np.divmod(hits, _SAMPLES)
     lengths = (1 - np.abs(offsets[sample])) * 2 * reach / _SAMPLES
 
@@ -221,3 +181,9 @@ def _shares(cells: Indices, weights: Floats) -> NDArray[Any]:
     rows = np.zeros(len(cells), SHARE)
     rows["cell"], rows["weight"] = cells, weights
     return rows
+
+
+def _on_mesh(mesh: Mesh, points: NDArray[Any]) -> tuple[Indices, Indices]:
+    """Which of some complex points are on the mesh, and their cells."""
+    cells = cells_around(mesh, np.column_stack([points.real, points.imag]))
+    return np.flatnonzero(cells >= 0), cells[cells >= 0]
