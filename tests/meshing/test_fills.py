@@ -58,3 +58,11 @@ def test_a_levee_with_a_berm_a_pad_and_a_spillway_holds_to_the_spillway(tmp_path
     mesh = opened(tmp_path, np.maximum(GROUND, np.maximum(levee, 101.3 * is_low_fill)))
     assert not joined(mesh, 102.1, (100, 1), (100, 139))
     assert joined(mesh, 102.3, (100, 1), (100, 139))
+
+
+def test_a_higher_road_just_behind_a_levee_does_not_hide_it(tmp_path):
+    across = Y - 40 - 0.2 * X
+    road = np.where(np.abs(X - 100) < 65, 103.5 - (np.abs(across - 17) - 4).clip(0), 0)
+    mesh = opened(tmp_path, np.maximum(GROUND, np.maximum(road, 102.5 - (np.abs(across) - 1.5).clip(0) / 2)))
+    assert not joined(mesh, 102.4, (100, 1), (100, 139))
+    assert not joined(mesh, 102.4, (100, 1), (100, 68))

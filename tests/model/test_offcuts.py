@@ -6,11 +6,12 @@ import rasterio
 import shapely
 
 from tests.cases.valleys import BASES, edited, valley
-from thalweg import apply_edits, make_maps, open_solution, simulate
+from thalweg import ConfigError, apply_edits, make_maps, open_solution, simulate
 from thalweg.analysis.outline import outline_of_cells
 from thalweg.formats.ugrid import write_ugrid
 from thalweg.model import polygons
 from thalweg.report.map_data import MapData
+from thalweg.tools.readings import Readings
 
 pytestmark = pytest.mark.slow
 
@@ -137,3 +138,30 @@ def test_rings_spurs_and_creeks_leave_every_point_with_its_own_side(tmp_path, se
     held = [set(found[shapely.contains_xy(each, points)]) for each in sides]
     assert [len(each) for each in held] == [1] * len(sides)
     assert len(set().union(*held)) == len(sides) >= 4
+
+
+def test_a_gauge_beside_a_wall_on_flat_cells_reads_water_below_the_lifted_beds(tmp_path):
+    pool = {"kind": "pool", "level": "100.4 m", "area": shapely.get_coordinates(SOUTH).tolist()}
+    solution = simulate(leveed("nodes", tmp_path, "line", pool), threads=1)
+    assert [solution.probe(*each).depth.value for each in beside(-3)] == pytest.approx([0.4] * 50, abs=0.01)
+
+
+def test_a_median_that_is_narrower_than_the_cells_borrows_no_water_from_its_ends(tmp_path):
+    walls = [FORMS["line"] | {"line": [[15, y], [185, y]]} for y in (47, 53)]
+    case = apply_edits(valley("terrain", tmp_path, lambda x, y: 100 + 0 * x), walls)
+    assert case.mesh.cell_at(101, 49) == case.mesh.cell_around(101, 49)
+    assert "lies between embankments that are closer than the cells" in case.changes[-1].warning
+    for edit in (
+        {"kind": "gauge", "point": [101, 49]},
+        {"kind": "source", "point": [101, 49], "flow": "1 m3/s"},
+        {"kind": "culvert", "line": [[101, 40], [101, 49]], "rise": "1 m"},
+    ):
+        with pytest.raises(ConfigError, match="no cell holds its water"):
+            apply_edits(case, [edit | {"name": "median"}])
+
+
+def test_a_section_that_ends_within_a_wet_cell_behind_the_levee_says_so(tmp_path):
+    solution = flooded("terrain", tmp_path)
+    x, y = next(each for each in beside(1) if solution.frame().wet[solution.mesh.cell_around(*each)])
+    (reading,) = Readings(solution, len(solution.times) - 1, []).lines([("valley", [[x, 0], [x, y]])])
+    assert "ends in water" in reading.warnings[0]

@@ -19,7 +19,7 @@ def outline_of_cells(mesh: Mesh, wet: Mask) -> list[Any]:
     pools = _pools(mesh, wet)
     if not mesh.offcuts:
         return pools
-    shapes, cells, hosts = mesh.offcuts
+    shapes, cells, hosts, _ = mesh.offcuts
     shapes = shapely.transform(shapes, lambda points: points / mesh.unit_size)
     lost, gained = (shapely.union_all(shapes[wet[a] & ~wet[b]]) for a, b in ((cells, hosts), (hosts, cells)))
     whole = shapely.union(

@@ -59,7 +59,7 @@ class Section:
         piece, side = np.nonzero(cells >= 0)
         outside = float(_lengths(ends[count == 0]).sum())
         past = (
-            mesh.cell_at(*(end + 2 * offset * (end - last) / np.hypot(*(end - last))))
+            mesh.cell_around(*(end + 2 * offset * (end - last) / np.hypot(*(end - last))))
             for end, last in (path[:2], path[:-3:-1])
         )
         beyond = [cell for cell in past if cell is not None]

@@ -51,28 +51,25 @@ def crests_in(
 
 
 def _on_crests(old: Floats, new: Floats, reach: int) -> Mask:
-    """The pixels of narrow fill that are its top in some section, and from which the ground falls both ways.
-
-    A section runs along a row, a column or a diagonal, for `reach` pixels each way.
-    """
-    rise, found = np.nan_to_num(new - old), np.zeros(new.shape, bool)
-    is_narrow = ndimage.white_tophat(rise.clip(min=0), reach) > _LEAST_HEIGHT
-    fill = np.select([rise > _LEAST_HEIGHT, np.isnan(new)], [new, np.inf], np.nan)  # a void may hide fill
-    for way in np.array([(0, 1), (1, 0), (1, 1), (1, -1)]):
-        is_crest = is_narrow.copy()
-        for side in (way, -way):
-            is_crest &= _extreme(np.fmax, fill, side, reach) < new + _LEAST_HEIGHT
-            is_crest &= _extreme(np.fmin, new, side, reach) < new - _LEAST_HEIGHT
-        found |= is_crest
-    return found
+    """The narrow fill from which the ground falls both ways, along a row, a column or a diagonal."""
+    is_narrow = ndimage.white_tophat(np.nan_to_num(new - old).clip(min=0), reach) > _LEAST_HEIGHT
+    new = np.where(ndimage.maximum_filter(np.isnan(new), 5), np.nan, new)  # levels beside a void are made up
+    ways = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
+    is_crest: Mask = is_narrow & np.any(
+        [_falls(new, way, reach) & _falls(new, -way, reach) for way in ways], 0
+    )
+    return is_crest
 
 
-def _extreme(choose: np.ufunc, levels: Floats, way: Indices, count: int) -> Floats:
-    """The highest or lowest of `count` levels in a line from each pixel. Each pass doubles the line."""
-    span = 1
-    while (shift := min(span, count - span)) > 0:
-        levels, span = choose(levels, np.roll(levels, shift * way, (0, 1))), span + shift
-    return levels
+def _falls(levels: Floats, way: Indices, reach: int) -> Mask:
+    """Whether the ground falls one way from each pixel, within `reach`, before it rises or has a void."""
+    highest, lowest, span, falls = levels, levels, 1, np.zeros(levels.shape, bool)
+    while (shift := min(span, reach - span)) > 0:  # each pass doubles the distance
+        highest = np.maximum(highest, np.roll(highest, shift * way, (0, 1)))
+        lowest = np.minimum(lowest, np.roll(lowest, shift * way, (0, 1)))
+        falls |= (highest < levels + _LEAST_HEIGHT) & (lowest < levels - _LEAST_HEIGHT)
+        span += shift
+    return falls
 
 
 def _drawn_out(axes: Any, width: float) -> Iterator[shapely.LineString]:

@@ -230,6 +230,16 @@ class Mesh:
             None if cell is None else int(self.hosted(np.array([cell]), lambda at: np.array([[x, y]])[at])[0])
         )
 
+    def check_not_stranded(self, x: float, y: float) -> None:
+        """Refuse a point, in metres, that embankments cut off from every cell near it."""
+        import shapely
+
+        if self.offcuts and shapely.intersects_xy(self.offcuts.stranded, x, y).any():
+            raise ConfigError(
+                f"the point at {self.reference.describe(x, y)} lies between embankments that are closer than "
+                "the cells, so no cell holds its water; move it, or make the cells smaller there"
+            )
+
     def cell_around(self, x: float, y: float) -> int | None:
         """The cell whose outline holds a point given in metres, or None if it is off the mesh."""
         point = np.array([x, y], dtype=float)

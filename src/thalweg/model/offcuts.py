@@ -13,6 +13,7 @@ from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask
 
 _SLIVER = 1e-3  # of a cell
+_FURTHEST = 3  # cells' widths from an offcut to its host
 
 
 class Parting(NamedTuple):
@@ -23,11 +24,15 @@ class Parting(NamedTuple):
 
 
 class Offcuts(NamedTuple):
-    """Polygons in metres, each with the cell that it lies in and the `host` whose water it has."""
+    """Polygons in metres, each with the cell that it lies in and the `host` whose water it has.
+
+    One that has no host near it is stranded, as between two embankments, and keeps the cell that it lies in.
+    """
 
     shapes: Any
     cells: Indices
     hosts: Indices
+    homes: Floats  # the middle of the piece whose water that cell holds, or NaN if it is all on the crest
 
     @classmethod
     def left_by(
@@ -51,10 +56,19 @@ class Offcuts(NamedTuple):
         pairs = pairs[:, is_across_face]
 
         is_own = _own_pieces(owners, shares > 1 - _SLIVER, pairs[:, ~is_shut], pairs[:, is_shut])
-        distances = shapely.distance(*shapely.centroid(pieces)[pairs])
-        _, nearest = _nearest(is_own, pairs, distances)
-        is_offcut = (nearest >= 0) & (cells[nearest] != cells) & (shares > _SLIVER)
-        return cls(pieces[is_offcut], cells[is_offcut], cells[nearest[is_offcut]])
+        middles, homes = shapely.get_coordinates(shapely.centroid(pieces)), np.full((len(near), 2), np.nan)
+        homes[owners[is_own]] = middles[is_own]
+        _, nearest = _nearest(is_own, pairs, np.hypot(*np.subtract(*middles[pairs]).T))
+        is_near = shapely.dwithin(
+            pieces, pieces[nearest], _FURTHEST * np.sqrt(shapely.area(outlines))[owners]
+        )
+        hosts = np.where((nearest >= 0) & is_near, cells[nearest], cells)
+        is_offcut = ~is_own & (shares > _SLIVER) & ((hosts != cells) | (nearest < 0) | ~is_near)
+        return cls(pieces[is_offcut], cells[is_offcut], hosts[is_offcut], homes[owners[is_offcut]])
+
+    @property
+    def stranded(self) -> Any:
+        return self.shapes[self.hosts == self.cells]
 
     def hosted(self, cells: Indices, points_of: Callable[[Indices], Floats]) -> Indices:
         """The cells that some points lie in, but with its host for each point in an offcut.
@@ -94,6 +108,7 @@ def _own_pieces(owners: Indices, is_whole: Mask, joined: Indices, parted: Indice
     Of two pieces of a cell, or two that touch across a shut face, only one can be so. It is that which is
     fewer open faces from a cell that is not cut.
     """
+    is_whole = is_whole & np.isin(np.arange(len(owners)), joined)  # or it has been lifted into the crest
     steps = _nearest(is_whole, joined, np.ones(joined.shape[1]))[0]
     is_behind = (steps > 1) & np.isin(np.arange(len(steps)), parted[0, is_whole[parted[1]]])
     # A row of offcuts is joined to the rest round the crest's end, so no way may lead along it.

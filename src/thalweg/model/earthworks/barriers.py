@@ -29,7 +29,7 @@ _LEAST_OPEN = 0.05  # of a face that is square to the crest, which must still dr
 _WINDING = 16  # so is one whose half perimeter, squared, is this many times its area, such as a ring
 _ON_SLOPES = 0.55  # as `ON_TOP`, where side slopes fill much of the rest of the cell
 _STRAIGHT = 0.99  # a face that is this well in line with its crest follows it
-_LEVEL = 0.1  # m: a face that is no further below a crest is a part of it
+_LIFT = 0.1  # m
 _BACK = 0.1  # m: from a line's end, this far along it gives its direction
 WITHIN = 1e-4  # m: a point this far into a polygon is in it, despite rounding
 _NO_CHANNELS = np.zeros((0, 2))
@@ -107,19 +107,19 @@ def barriers_of(mesh: Mesh, patches: Iterable[Patch]) -> list[Barrier]:
 def partings_of(old: Mesh, new: Mesh, patches: Iterable[Patch]) -> Iterator[Parting]:
     """Where some patches have raised barriers on a mesh. In a hillside, a barrier raises no face."""
     is_raised = new.sills > old.sills + BED_ROUNDING
+    is_raised[[face for each in old.partings for face in each.faces]] = True  # two crests may share a face
     for patch in patches:
         if not (barriers := barriers_of(old, [patch])):
             continue
         faces = chained(barriers)
-        if not new.subgrid:  # whole cells may be lifted to the crest
-            crests = np.full(new.cell_count + 1, np.inf)
-            crests[new.faces.cells[faces]] = new.sills[faces, None]
-            is_as_high = new.sills > crests[new.faces.cells].min(axis=1) - _LEVEL
-            faces = np.union1d(faces, np.flatnonzero(is_as_high))
+        faces = faces[is_raised[faces]]
+        if not new.subgrid:  # the flat cells that rose with a crest no longer stand for the ground beside it
+            is_lifted = np.isin(new.cells, new.faces.nodes[faces]).any(axis=1) & (new.bed > old.bed + _LIFT)
+            faces = np.union1d(faces, faces_of_cells(new, np.flatnonzero(is_lifted)))
         # With a line's whole width, since a point on the crest belongs to neither side.
         shapes = [each.shape for each in barriers] + [patch.polygons] * bool(patch.line)
         crest = shapely.force_2d(shapely.geometrycollections(shapes))
-        yield Parting(crest.wkb_hex, tuple(faces[is_raised[faces]].tolist()))
+        yield Parting(crest.wkb_hex, tuple(faces.tolist()))
 
 
 def chained(barriers: Iterable[Barrier]) -> Indices:

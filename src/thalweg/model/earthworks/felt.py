@@ -79,6 +79,20 @@ def estimated_faces(works: Earthworks, new: Mesh, units: UnitSystem) -> Iterator
         )
 
 
+def stranded_ground(old: Mesh, new: Mesh, units: UnitSystem) -> Iterator[str]:
+    """A sentence if over a cell's worth of ground now lies between embankments, with no cell of its own."""
+    if new.partings == old.partings or not new.offcuts:
+        return
+    shapes, cells = new.offcuts.stranded, new.offcuts.cells
+    area = shapely.area(shapes).sum() - (shapely.area(old.offcuts.stranded).sum() if old.offcuts else 0)
+    if area > np.median(new.areas[cells]):
+        place = new.reference.describe(*shapes[shapely.area(shapes).argmax()].point_on_surface().coords[0])
+        yield (
+            f"{rounded(area, 'area', units)} of ground lies between embankments that are closer than the "
+            f"cells, as at {place}. It shows the water of one side; make the cells smaller there."
+        )
+
+
 def _changed_cells(works: Earthworks, new: Mesh) -> Mask:
     """The cells whose storage or whose faces' ground differs."""
     old = works.mesh

@@ -293,6 +293,9 @@ class GroundEdit(_Raising):
         return built.mesh, _Record(patches=fitted, warnings=warnings, state=state)
 
     def _warnings(self, before: CaseData, after: CaseData) -> Iterator[str]:
+        from thalweg.model.earthworks.felt import stranded_ground
+
+        yield from stranded_ground(before.mesh, after.mesh, after.units)
         # Structures are already there only if this edit is a request's.
         for each in after.structures:
             if isinstance(each, Weir):

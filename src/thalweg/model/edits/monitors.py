@@ -49,6 +49,7 @@ class GaugeEdit(Edit):
             x, y = one_point(self.point, case.mesh.reference, files).coords[0][:2]
             if case.mesh.cell_around(x, y) is None:
                 raise ConfigError(f"the point is off the mesh. {extent(case.mesh)}")
+            case.mesh.check_not_stranded(x, y)
         point = MonitorPoint(_new_id(self.name, case.monitor_points), x, y, self.name)
         return replace(case, monitor_points=(*case.monitor_points, point))
 

@@ -85,10 +85,9 @@ class PoolEdit(Edit):
         inside: Mask = shapely.intersects_xy(area, mesh.centres)
         if mesh.offcuts:
             # A centre that an embankment cuts off says nothing of its cell's side.
-            shapes, cells, _ = mesh.offcuts
-            is_off = shapely.intersects_xy(shapes, mesh.centres[cells])
-            rest = shapely.difference(mesh.outlines(cells[is_off]), shapes[is_off])
-            inside[cells[is_off]] = shapely.intersects(area, shapely.centroid(rest))
+            shapes, cells, _, homes = mesh.offcuts
+            is_off = shapely.intersects_xy(shapes, mesh.centres[cells]) & ~np.isnan(homes[:, 0])
+            inside[cells[is_off]] = shapely.intersects_xy(area, homes[is_off])
         if not inside.any():
             place = mesh.reference.describe(*area.point_on_surface().coords[0][:2])
             if len(shares_in(mesh, area)[0]):

@@ -165,6 +165,7 @@ def _at_points(mesh: Mesh, points: Floats) -> tuple[Indices, Floats]:
     for x, y in points:
         if (cell := mesh.cell_around(x, y)) is None:
             raise ConfigError(f"the point at {mesh.reference.describe(x, y)} is off the mesh. {extent(mesh)}")
+        mesh.check_not_stranded(x, y)
         found.append(cell)
     cells, counts = np.unique(found, return_counts=True)
     return cells, counts.astype(float)

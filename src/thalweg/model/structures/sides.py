@@ -115,6 +115,7 @@ def end_of(mesh: Mesh, line: Floats, is_outlet: bool, width: float) -> Side:
     outward = end_directions(line)[1] if is_outlet else -end_directions(line)[0]
     across = np.array([-outward[1], outward[0]]) * (1 if is_outlet else -1)
     middle = line[-1 if is_outlet else 0] + _BEYOND * outward
+    mesh.check_not_stranded(*middle)
     offsets = width * ((np.arange(_SAMPLES) + 0.5) / _SAMPLES - 0.5) if width else [0.0]
     found = [mesh.cell_at(*(middle + offset * across)) for offset in offsets]
     cells = np.array([cell for cell in found if cell is not None], int)
