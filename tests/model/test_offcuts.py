@@ -165,3 +165,9 @@ def test_a_section_that_ends_within_a_wet_cell_behind_the_levee_says_so(tmp_path
     x, y = next(each for each in beside(1) if solution.frame().wet[solution.mesh.cell_around(*each)])
     (reading,) = Readings(solution, len(solution.times) - 1, []).lines([("valley", [[x, 0], [x, y]])])
     assert "ends in water" in reading.warnings[0]
+
+
+def test_on_a_hillside_an_offcut_does_not_take_the_level_of_a_cell_above_it(tmp_path):
+    berm = {"kind": "ground", "line": [[30, 10], [120, 75]], "width": "1 m", "raise": "1 m"}
+    mesh = apply_edits(valley("terrain", tmp_path, lambda x, y: 120 - 0.08 * x), [berm]).mesh
+    assert (mesh.bed[mesh.offcuts.hosts] - mesh.bed[mesh.offcuts.cells]).max() < 0.1

@@ -188,7 +188,7 @@ class Mesh:
         """The parts of its cells that the `partings` cut off, if there are any."""
         if not self.partings:
             return None
-        found = Offcuts.left_by(self.partings, self.nodes, self.cells, self.faces)
+        found = Offcuts.left_by(self.partings, self.nodes, self.cells, self.faces, self.bed)
         return found if len(found.cells) else None
 
     def hosted(self, cells: Indices, points_of: Callable[[Indices], Floats]) -> Indices:

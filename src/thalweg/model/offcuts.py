@@ -13,6 +13,7 @@ from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask
 
 _SLIVER = 1e-3  # of a cell
+_DETOUR = 50  # m further to a host, to spare each metre by which it is higher
 _FURTHEST = 3  # cells' widths from an offcut to its host
 
 
@@ -36,9 +37,9 @@ class Offcuts(NamedTuple):
 
     @classmethod
     def left_by(
-        cls, partings: Sequence[Parting], nodes: Floats, corners: Indices, faces: polygons.Faces
+        cls, partings: Sequence[Parting], nodes: Floats, corners: Indices, faces: polygons.Faces, bed: Floats
     ) -> Self:
-        """Those of a mesh with these nodes, cells' corners and faces."""
+        """Those of a mesh with these nodes, cells' corners, faces and beds."""
         import shapely
 
         shut = np.concatenate([each.faces for each in partings])
@@ -58,7 +59,9 @@ class Offcuts(NamedTuple):
         is_own = _own_pieces(owners, shares > 1 - _SLIVER, pairs[:, ~is_shut], pairs[:, is_shut])
         middles, homes = shapely.get_coordinates(shapely.centroid(pieces)), np.full((len(near), 2), np.nan)
         homes[owners[is_own]] = middles[is_own]
-        _, nearest = _nearest(is_own, pairs, np.hypot(*np.subtract(*middles[pairs]).T))
+        # The level of a host that is uphill would be drawn as deep water in the offcut.
+        distances, falls = np.hypot(*np.subtract(*middles[pairs]).T), np.subtract(*bed[cells[pairs]])
+        _, nearest = _nearest(is_own, pairs, distances + (_DETOUR * falls).clip(0, 1.5 * distances))
         is_near = shapely.dwithin(
             pieces, pieces[nearest], _FURTHEST * np.sqrt(shapely.area(outlines))[owners]
         )
