@@ -18,6 +18,7 @@ from thalweg.model.earthworks.samples import Samples
 from thalweg.model.subgrid import ROUGHNESS, Subgrid, Tables, with_slots
 
 _WETTED_WITHIN = 0.001  # m: the rise over which a flat top joins the wetted perimeter
+_LEAST_BOTTOM = 1e-3  # of a cell
 _DEPTHS = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30])  # m
 
 
@@ -53,8 +54,12 @@ def with_volumes(tables: Tables, areas: Floats, pieces: Pieces, moved: Floats) -
     """The cells' tables with the pieces at the levels `moved`."""
 
     def table(cell: int, span: slice) -> Floats:
-        levels = np.unique(moved[span])
-        rows = np.column_stack([levels, _below(levels, moved[span], areas[cell] * pieces.shares[span])])
+        new, shares, old = moved[span], pieces.shares[span], pieces.levels[span]
+        # A sliver that is left below the rest would be a needle, whose level leaps at every drop of water.
+        order, least = np.argsort(new), min(_LEAST_BOTTOM, shares[old == old.min()].sum() / 2)
+        new = new.clip(min=new[order[shares[order].cumsum().searchsorted(least)]])
+        levels = np.unique(new)
+        rows = np.column_stack([levels, _below(levels, new, areas[cell] * shares)])
         return with_slots(np.array([0, len(rows)]), rows, areas[[cell]])
 
     return _replacing(tables, pieces, moved, table)
