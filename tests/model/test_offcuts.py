@@ -150,13 +150,13 @@ def test_a_median_that_is_narrower_than_the_cells_borrows_no_water_from_its_ends
     walls = [FORMS["line"] | {"line": [[15, y], [185, y]]} for y in (47, 53)]
     case = apply_edits(valley("terrain", tmp_path, lambda x, y: 100 + 0 * x), walls)
     assert case.mesh.cell_at(101, 49) == case.mesh.cell_around(101, 49)
-    assert "lies between embankments that are closer than the cells" in case.changes[-1].warning
+    assert "has no cell of its own" in case.changes[-1].warning
     for edit in (
         {"kind": "gauge", "point": [101, 49]},
         {"kind": "source", "point": [101, 49], "flow": "1 m3/s"},
         {"kind": "culvert", "line": [[101, 40], [101, 49]], "rise": "1 m"},
     ):
-        with pytest.raises(ConfigError, match="no cell holds its water"):
+        with pytest.raises(ConfigError, match="has no cell of its own"):
             apply_edits(case, [edit | {"name": "median"}])
 
 
@@ -171,3 +171,19 @@ def test_on_a_hillside_an_offcut_does_not_take_the_level_of_a_cell_above_it(tmp_
     berm = {"kind": "ground", "line": [[30, 10], [120, 75]], "width": "1 m", "raise": "1 m"}
     mesh = apply_edits(valley("terrain", tmp_path, lambda x, y: 120 - 0.08 * x), [berm]).mesh
     assert (mesh.bed[mesh.offcuts.hosts] - mesh.bed[mesh.offcuts.cells]).max() < 0.1
+
+
+def test_a_side_slope_on_flat_cells_does_not_read_the_depth_at_its_toe(tmp_path):
+    road = {"line": [[101, -10], [101, 110]], "width": "3 m", "level": "104 m", "side_slope": 1}
+    mesh = edited(valley("nodes", tmp_path, lambda x, y: 100 + 0 * x), "ground", **road).mesh
+    assert mesh.bed[[mesh.cell_at(x, 45) for x in (104, 108)]] == pytest.approx([102, 100])
+
+
+@pytest.mark.parametrize("base", ["nodes", "terrain"])
+@pytest.mark.parametrize("level", [100, 101.5])
+def test_a_cut_takes_the_offcuts_too_unless_it_only_lowers_the_crest(tmp_path, base, level):
+    gap = {"area": [[60, 0], [140, 0], [140, 100], [60, 100]], "level": f"{level} m", "earthwork": "cut"}
+    mesh = edited(leveed(base, tmp_path), "ground", **gap).mesh
+    x = mesh.centroids[mesh.offcuts.cells, 0]
+    assert (np.abs(x - 100) < 25).any() == (level > 100)
+    assert (x < 40).any()

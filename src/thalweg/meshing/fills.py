@@ -12,12 +12,11 @@ from shapely.ops import substring
 
 from thalweg.model.arrays import Floats, Indices, Mask
 from thalweg.model.earthworks.axes import axis_of
-from thalweg.model.earthworks.barriers import LONG
 from thalweg.model.guides import Breakline, DesignSurface
 from thalweg.model.spatial import Surface
 
 _LEAST_HEIGHT = 0.3  # m. Two surveys of the same ground may differ by less.
-_WIDEST = 2  # cells: no cell reaches across a wider crest
+_WIDEST = 2  # cells: no cell reaches across a wider crest, and a shorter one is a mound
 _ONWARD = 4  # widths of a strip
 _MOST_PIXELS = 16_000_000
 _SLENDER = 25  # perimeter squared over area, where a strip is four times as long as it is wide
@@ -36,7 +35,7 @@ def crests_in(
     old, new = (each.grid(low[0], low[1], pixel, columns, rows) for each in (before, after))
     tops = ndimage.label(_on_crests(old, new, reach), np.ones((3, 3)))[0]
     for number, window in enumerate(ndimage.find_objects(tops), 1):
-        if pixel * np.hypot(*tops[window].shape) <= LONG * cell_size:
+        if pixel * np.hypot(*tops[window].shape) <= _WIDEST * cell_size:
             continue
         x, y = low + pixel * np.array([window[1].start, window[0].start])
         is_top, place = tops[window] == number, Affine(pixel, 0, x, 0, pixel, y)

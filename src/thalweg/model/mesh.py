@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from thalweg.errors import ConfigError
 from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask
-from thalweg.model.offcuts import Offcuts, Parting
+from thalweg.model.offcuts import OffcutFinder, Offcuts, Parting
 from thalweg.model.spatial import SpatialReference
 from thalweg.model.subgrid import Subgrid
 from thalweg.units import size_of, standard_unit
@@ -123,12 +123,12 @@ class Mesh:
         return mesh
 
     def with_partings(self, partings: Iterable[Parting]) -> Self:
-        """The mesh with more embankments or weirs across its cells."""
-        if not (new := tuple(each for each in partings if each.faces and each not in self.partings)):
+        """The mesh with these embankments and weirs across its cells."""
+        if (kept := tuple(dict.fromkeys(each for each in partings if each.faces))) == self.partings:
             return self
         mesh = copy(self)  # this keeps its faces, which are slow to find
-        vars(mesh).pop("offcuts", None)
-        object.__setattr__(mesh, "partings", self.partings + new)
+        vars(mesh).pop("_finder", None)
+        object.__setattr__(mesh, "partings", kept)
         return mesh
 
     @property
@@ -183,13 +183,14 @@ class Mesh:
         skews: Floats = np.abs(x * dx + y * dy) / (np.abs(x * dy - y * dx) + 1e-20) * (second >= 0)
         return skews.astype(np.float32)
 
-    @cached_property
+    @property
     def offcuts(self) -> Offcuts | None:
         """The parts of its cells that the `partings` cut off, if there are any."""
-        if not self.partings:
-            return None
-        found = Offcuts.left_by(self.partings, self.nodes, self.cells, self.faces, self.bed)
-        return found if len(found.cells) else None
+        return self.offcuts_near(-np.inf, -np.inf, np.inf, np.inf)
+
+    def offcuts_near(self, *box: float) -> Offcuts | None:
+        """As `offcuts`, but quicker, and sure only within a box: west, south, east and north in metres."""
+        return self._finder.near(*box) if self.partings else None
 
     def hosted(self, cells: Indices, points_of: Callable[[Indices], Floats]) -> Indices:
         """As `cell_at`, for many points that lie in known cells.
@@ -225,19 +226,19 @@ class Mesh:
 
         It is the cell around the point, unless an embankment or a weir cuts the point off from that.
         """
-        cell = self.cell_around(x, y)
-        return (
-            None if cell is None else int(self.hosted(np.array([cell]), lambda at: np.array([[x, y]])[at])[0])
-        )
+        cell, offcuts = self.cell_around(x, y), self.offcuts_near(x, y, x, y)
+        if cell is None or not offcuts:
+            return cell
+        return int(offcuts.hosted(np.array([cell]), lambda at: np.array([[x, y]])[at])[0])
 
     def check_not_stranded(self, x: float, y: float) -> None:
         """Refuse a point, in metres, that embankments cut off from every cell near it."""
         import shapely
 
-        if self.offcuts and shapely.intersects_xy(self.offcuts.stranded, x, y).any():
+        if (offcuts := self.offcuts_near(x, y, x, y)) and shapely.intersects_xy(offcuts.stranded, x, y).any():
             raise ConfigError(
-                f"the point at {self.reference.describe(x, y)} lies between embankments that are closer than "
-                "the cells, so no cell holds its water; move it, or make the cells smaller there"
+                f"the point at {self.reference.describe(x, y)} lies on a strip behind an embankment that has "
+                "no cell of its own; move it, or make the cells there much narrower than the strip"
             )
 
     def cell_around(self, x: float, y: float) -> int | None:
@@ -267,6 +268,10 @@ class Mesh:
     @cached_property
     def _areas_and_centroids(self) -> tuple[Floats, Floats]:
         return polygons.areas_and_centroids(self.nodes, self.cells)
+
+    @cached_property
+    def _finder(self) -> OffcutFinder:
+        return OffcutFinder(self.partings, self.nodes, self.cells, self.faces, self.bed)
 
     @cached_property
     def _face_keys(self) -> Indices:

@@ -18,16 +18,22 @@ _FURTHEST = 3  # cells' widths from an offcut to its host
 
 
 class Parting(NamedTuple):
-    """A crest, as well-known binary in hexadecimal and in metres, and the faces at which it is held."""
+    """A crest and the faces at which it is held, all in metres."""
 
-    shape: str
+    shape: str  # well-known binary, in hexadecimal
     faces: tuple[int, ...]
+    floors: tuple[float, ...]  # their sills without it
+
+    @classmethod
+    def at(cls, shape: Any, faces: Indices, sills: Floats) -> Self:
+        """That of a Shapely shape, on a mesh that had these `sills`."""
+        return cls(shape.wkb_hex, tuple(faces.tolist()), tuple(sills[faces].tolist()))
 
 
 class Offcuts(NamedTuple):
     """Polygons in metres, each with the cell that it lies in and the `host` whose water it has.
 
-    One that has no host near it is stranded, as between two embankments, and keeps the cell that it lies in.
+    One that has no host near it is stranded, as in a narrow median, and keeps the cell that it lies in.
     """
 
     shapes: Any
@@ -99,6 +105,30 @@ class Offcuts(NamedTuple):
         totals = np.bincount(np.r_[cells, self.cells, self.hosts], np.r_[sizes, -moved, moved])
         kept = np.flatnonzero(totals > _SLIVER * np.bincount(cells, sizes, len(totals)))
         return kept, totals[kept].astype(float)
+
+
+class OffcutFinder:
+    """Finds the offcuts of a few partings at a time, since each edit asks only about its own place."""
+
+    def __init__(
+        self, partings: Sequence[Parting], nodes: Floats, corners: Indices, faces: polygons.Faces, bed: Floats
+    ) -> None:
+        self._partings, self._mesh = partings, (nodes, corners, faces, bed)
+        self._found: dict[tuple[int, ...], Offcuts] = {}
+        self._low, self._high = np.zeros((2, len(partings), 2))
+        for at, each in enumerate(partings):
+            ends = nodes[faces.nodes[[*each.faces]]]
+            margin = 2 * _FURTHEST * np.abs(np.diff(ends, axis=1)).max()
+            self._low[at], self._high[at] = ends.min(axis=(0, 1)) - margin, ends.max(axis=(0, 1)) + margin
+
+    def near(self, *box: float) -> Offcuts | None:
+        """Those of the partings near a box, if there are any."""
+        near = tuple(np.flatnonzero(((self._low <= box[2:]) & (self._high >= box[:2])).all(axis=1)).tolist())
+        if not near:
+            return None
+        if near not in self._found:
+            self._found[near] = Offcuts.left_by([self._partings[at] for at in near], *self._mesh)
+        return self._found[near] if len(self._found[near].cells) else None
 
 
 def _cells_around(corners: Indices, nodes: Indices) -> Indices:

@@ -33,7 +33,8 @@ class DrawnSource(WaterSource):
 
     def spread_on(self, case: CaseData) -> Self:
         mesh = case.mesh
-        cells, sizes = mesh.offcuts.reshared(self.place, *self.under) if mesh.offcuts else self.under
+        offcuts = mesh.offcuts_near(*self.place.bounds)
+        cells, sizes = offcuts.reshared(self.place, *self.under) if offcuts else self.under
         if not self.is_even:
             if (is_open := case.manning_n[cells] <= _BLOCKED_OUT).any():
                 cells, sizes = cells[is_open], sizes[is_open]

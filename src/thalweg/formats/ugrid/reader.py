@@ -170,7 +170,9 @@ def _read_mesh(file: Any, units: UnitSystem, tables: Subgrid | None = None) -> M
         cell_ids=file["cell_id"][:].astype(int).reshape(file["bed"].shape) if "cell_id" in file else None,
         stated_areas=file["cell_area"][:] * units.size("area") if "cell_area" in file else None,
         subgrid=subgrid,
-        partings=tuple(Parting(shape, tuple(faces)) for shape, faces in _from_json(file, "partings") or ()),
+        partings=tuple(
+            Parting(shape, *map(tuple, rest)) for shape, *rest in _from_json(file, "partings") or ()
+        ),
     )
     with suppress(ConfigError):  # nodes that disagree with their cells are left out
         return replace(mesh, node_bed=node_bed)

@@ -20,7 +20,6 @@ from thalweg.model.earthworks.parting import NUDGE, parted
 from thalweg.model.earthworks.samples import faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import BED_ROUNDING, Mesh
-from thalweg.model.offcuts import Parting
 
 # In cells. Water finds its way round a shorter polygon, such as a house, so that need only narrow the faces.
 LONG = 4
@@ -29,7 +28,6 @@ _LEAST_OPEN = 0.05  # of a face that is square to the crest, which must still dr
 _WINDING = 16  # so is one whose half perimeter, squared, is this many times its area, such as a ring
 _ON_SLOPES = 0.55  # as `ON_TOP`, where side slopes fill much of the rest of the cell
 _STRAIGHT = 0.99  # a face that is this well in line with its crest follows it
-_LIFT = 0.1  # m
 _BACK = 0.1  # m: from a line's end, this far along it gives its direction
 WITHIN = 1e-4  # m: a point this far into a polygon is in it, despite rounding
 _NO_CHANNELS = np.zeros((0, 2))
@@ -102,24 +100,6 @@ def barriers_of(mesh: Mesh, patches: Iterable[Patch]) -> list[Barrier]:
             for shape, faces in patch.joints
         )
     return [barrier for barrier in found if len(barrier.faces)]
-
-
-def partings_of(old: Mesh, new: Mesh, patches: Iterable[Patch]) -> Iterator[Parting]:
-    """Where some patches have raised barriers on a mesh. In a hillside, a barrier raises no face."""
-    is_raised = new.sills > old.sills + BED_ROUNDING
-    is_raised[[face for each in old.partings for face in each.faces]] = True  # two crests may share a face
-    for patch in patches:
-        if not (barriers := barriers_of(old, [patch])):
-            continue
-        faces = chained(barriers)
-        faces = faces[is_raised[faces]]
-        if not new.subgrid:  # the flat cells that rose with a crest no longer stand for the ground beside it
-            is_lifted = np.isin(new.cells, new.faces.nodes[faces]).any(axis=1) & (new.bed > old.bed + _LIFT)
-            faces = np.union1d(faces, faces_of_cells(new, np.flatnonzero(is_lifted)))
-        # With a line's whole width, since a point on the crest belongs to neither side.
-        shapes = [each.shape for each in barriers] + [patch.polygons] * bool(patch.line)
-        crest = shapely.force_2d(shapely.geometrycollections(shapes))
-        yield Parting(crest.wkb_hex, tuple(faces.tolist()))
 
 
 def chained(barriers: Iterable[Barrier]) -> Indices:

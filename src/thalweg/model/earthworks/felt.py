@@ -80,16 +80,21 @@ def estimated_faces(works: Earthworks, new: Mesh, units: UnitSystem) -> Iterator
 
 
 def stranded_ground(old: Mesh, new: Mesh, units: UnitSystem) -> Iterator[str]:
-    """A sentence if over a cell's worth of ground now lies between embankments, with no cell of its own."""
-    if new.partings == old.partings or not new.offcuts:
+    """A sentence if new embankments leave over a cell's worth of ground with no cell of its own."""
+    faces = [face for each in new.partings if each not in old.partings for face in each.faces]
+    if not faces:
         return
-    shapes, cells = new.offcuts.stranded, new.offcuts.cells
-    area = shapely.area(shapes).sum() - (shapely.area(old.offcuts.stranded).sum() if old.offcuts else 0)
-    if area > np.median(new.areas[cells]):
-        place = new.reference.describe(*shapes[shapely.area(shapes).argmax()].point_on_surface().coords[0])
+    around = shapely.multipoints(new.nodes[new.faces.nodes[faces].ravel()]).envelope
+    before, after = (each.offcuts_near(*around.bounds) for each in (old, new))
+    if not after:
+        return
+    areas = shapely.area(after.stranded)
+    area = areas.sum() - (shapely.area(before.stranded).sum() if before else 0)
+    if area > np.median(new.areas[after.cells]):
+        place = new.reference.describe(*after.stranded[areas.argmax()].point_on_surface().coords[0])
         yield (
-            f"{rounded(area, 'area', units)} of ground lies between embankments that are closer than the "
-            f"cells, as at {place}. It shows the water of one side; make the cells smaller there."
+            f"{rounded(area, 'area', units)} of ground behind the embankment has no cell of its own, as at "
+            f"{place}. It shows the water beside it; make the cells there much narrower than that strip."
         )
 
 

@@ -217,7 +217,7 @@ class GroundEdit(_Raising):
         return "none"
 
     def _edited(self, case: AnyCase, files: Files) -> Reported[AnyCase]:
-        from thalweg.model.earthworks.barriers import partings_of
+        from thalweg.model.earthworks.sides import partings_after
         from thalweg.model.edits.overtopping import crests_of
 
         ground, reference = case.ground or Ground(), case.mesh.reference
@@ -233,7 +233,7 @@ class GroundEdit(_Raising):
         if not record["patches"]:
             return Reported(case, record["warnings"], record["state"])
         laid = [replace(each, **fields) for each, fields in zip(drawn, record["patches"], strict=True)]
-        ground, mesh = ground.with_patches(*laid), mesh.with_partings(partings_of(case.mesh, mesh, laid))
+        ground, mesh = ground.with_patches(*laid), mesh.with_partings(partings_after(case.mesh, mesh, laid))
         edited = replace(case, mesh=mesh, ground=ground)
         if (blends := case.blends) and ground.terrain:
             surface = files.surface(ground, reference)

@@ -94,9 +94,9 @@ class WeirEdit(PassageEdit):
         case = super()._edited(case, files)
         if not self.line:
             return case
-        weir = self._own(case)
-        parting = Parting(shapely.LineString(weir.line).wkb_hex, tuple(taken_faces([weir]).tolist()))
-        return with_sources_spread(replace(case, mesh=case.mesh.with_partings([parting])))
+        weir, mesh = self._own(case), case.mesh
+        parting = Parting.at(shapely.LineString(weir.line), taken_faces([weir]), mesh.sills)
+        return with_sources_spread(replace(case, mesh=mesh.with_partings([*mesh.partings, parting])))
 
     def _built(self, case: CaseData, own: Weir | None, files: Files) -> Weir:
         line = self._line(case, own, files)
