@@ -5,7 +5,7 @@ import pytest
 import rasterio
 import shapely
 
-from tests.cases.valleys import BASES, edited, valley
+from tests.cases.valleys import BASES, box, edited, valley
 from thalweg import ConfigError, apply_edits, make_maps, open_solution, simulate
 from thalweg.analysis.outline import outline_of_cells
 from thalweg.formats.ugrid import write_ugrid
@@ -187,3 +187,22 @@ def test_a_cut_takes_the_offcuts_too_unless_it_only_lowers_the_crest(tmp_path, b
     x = mesh.centroids[mesh.offcuts.cells, 0]
     assert (np.abs(x - 100) < 25).any() == (level > 100)
     assert (x < 40).any()
+
+
+@pytest.mark.parametrize("base", ["nodes", "triangles", "terrain"])
+@pytest.mark.parametrize("later", ["lowered between hills", "dredged under a weir", "sloped"])
+def test_the_dry_side_stays_dry(tmp_path, base, later):
+    first, *rest = {
+        "lowered between hills": [{**FORMS["line"], "level": each} for each in ("103 m", "102 m")],
+        "dredged under a weir": [
+            FORMS["weir"],
+            {"kind": "ground", "area": box(50, 5, 150, 95), "raise": "-0.2 m"},
+        ],
+        "sloped": [FORMS["line"] | {"side_slope": 2}],
+    }[later]
+    rest = [each | {"earthwork": "cut"} if "level" in each else each for each in rest]
+    case = apply_edits(valley(base, tmp_path, lambda x, y: 100 + (np.abs(x - 100) - 70).clip(0) / 8), [first])
+    pool = {"kind": "pool", "level": "101.5 m", "area": shapely.get_coordinates(SOUTH).tolist()}
+    solution = simulate(apply_edits(case, [*rest, pool]), threads=1)
+    assert solution.probe(100, 20).state == "wet"
+    assert {solution.probe(*each).state for distance in (1, 3) for each in beside(distance)} == {"dry"}

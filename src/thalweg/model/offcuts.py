@@ -22,12 +22,9 @@ class Parting(NamedTuple):
 
     shape: str  # well-known binary, in hexadecimal
     faces: tuple[int, ...]
-    floors: tuple[float, ...]  # their sills without it
-
-    @classmethod
-    def at(cls, shape: Any, faces: Indices, sills: Floats) -> Self:
-        """That of a Shapely shape, on a mesh that had these `sills`."""
-        return cls(shape.wkb_hex, tuple(faces.tolist()), tuple(sills[faces].tolist()))
+    floors: tuple[float, ...] = ()  # their sills without it, if it is of earth and so may be cut away
+    # On flat cells, its outline at the toes. Beyond that, the cells that it lifted are not the ground.
+    toes: str | None = None
 
 
 class Offcuts(NamedTuple):
@@ -49,7 +46,9 @@ class Offcuts(NamedTuple):
         import shapely
 
         shut = np.concatenate([each.faces for each in partings])
-        near = _cells_around(corners, corners[_cells_around(corners, faces.nodes[shut])])
+        near = _cells_around(corners, faces.nodes[shut])
+        for _ in range(2):
+            near = _cells_around(corners, corners[near])
         outlines = polygons.shapes_of(nodes, corners[near])
         crests = shapely.get_parts(shapely.from_wkb([each.shape for each in partings]))
         owners, pieces = polygons.pieces_left(outlines, crests)
@@ -67,13 +66,31 @@ class Offcuts(NamedTuple):
         homes[owners[is_own]] = middles[is_own]
         # The level of a host that is uphill would be drawn as deep water in the offcut.
         distances, falls = np.hypot(*np.subtract(*middles[pairs]).T), np.subtract(*bed[cells[pairs]])
-        _, nearest = _nearest(is_own, pairs, distances + (_DETOUR * falls).clip(0, 1.5 * distances))
-        is_near = shapely.dwithin(
-            pieces, pieces[nearest], _FURTHEST * np.sqrt(shapely.area(outlines))[owners]
-        )
-        hosts = np.where((nearest >= 0) & is_near, cells[nearest], cells)
-        is_offcut = ~is_own & (shares > _SLIVER) & ((hosts != cells) | (nearest < 0) | ~is_near)
-        return cls(pieces[is_offcut], cells[is_offcut], hosts[is_offcut], homes[owners[is_offcut]])
+        distances += (_DETOUR * falls).clip(0, 1.5 * distances)
+        reaches = _FURTHEST * np.sqrt(shapely.area(outlines))[owners]
+
+        def hosts_among(may_host: Mask) -> Indices:
+            nearest = _nearest(may_host, pairs, distances)[1]
+            return np.where(
+                (nearest >= 0) & shapely.dwithin(pieces, pieces[nearest], reaches), cells[nearest], -1
+            )
+
+        lifting = [each for each in partings if each.toes]
+        beside = faces.nodes[[face for each in lifting for face in each.faces]]
+        is_lifted = np.isin(corners[cells], beside).any(axis=1)
+        hosts, unlifted = hosts_among(is_own), hosts_among(is_own & ~is_lifted)
+        # Beyond the toes, a piece of a lifted cell goes with level ground. A side slope is unchanged.
+        moved = np.flatnonzero(is_lifted & (unlifted >= 0))
+        banks = shapely.union_all(shapely.from_wkb([each.toes for each in lifting]))
+        beyond, rest = shapely.difference(pieces[moved], banks), pieces.copy()
+        rest[moved] = shapely.intersection(pieces[moved], banks)
+
+        off = np.flatnonzero(~is_own & (hosts != cells))
+        shapes, part = shapely.get_parts(np.append(rest[off], beyond), return_index=True)
+        piece, hosts = np.append(off, moved)[part], np.append(hosts[off], unlifted[moved])[part]
+        kept = shapely.area(shapes) > _SLIVER * shapely.area(outlines)[owners[piece]]
+        piece, hosts = piece[kept], np.where(hosts < 0, cells[piece], hosts)[kept]
+        return cls(shapes[kept], cells[piece], hosts, homes[owners[piece]])
 
     @property
     def stranded(self) -> Any:
@@ -141,7 +158,6 @@ def _own_pieces(owners: Indices, is_whole: Mask, joined: Indices, parted: Indice
     Of two pieces of a cell, or two that touch across a shut face, only one can be so. It is that which is
     fewer open faces from a cell that is not cut.
     """
-    is_whole = is_whole & np.isin(np.arange(len(owners)), joined)  # or it has been lifted into the crest
     steps = _nearest(is_whole, joined, np.ones(joined.shape[1]))[0]
     is_behind = (steps > 1) & np.isin(np.arange(len(steps)), parted[0, is_whole[parted[1]]])
     # A row of offcuts is joined to the rest round the crest's end, so no way may lead along it.

@@ -161,6 +161,7 @@ def _read_mesh(file: Any, units: UnitSystem, tables: Subgrid | None = None) -> M
     # Format 1 could hold beds that disagree. The run's water lay on the tables, or else on the cells.
     if subgrid and off_tables(bed, subgrid).any():
         bed = subgrid.bed
+    partings = _from_json(file, "partings") or ()
     mesh = Mesh(
         nodes=nodes,
         cells=cells,
@@ -171,7 +172,7 @@ def _read_mesh(file: Any, units: UnitSystem, tables: Subgrid | None = None) -> M
         stated_areas=file["cell_area"][:] * units.size("area") if "cell_area" in file else None,
         subgrid=subgrid,
         partings=tuple(
-            Parting(shape, *map(tuple, rest)) for shape, *rest in _from_json(file, "partings") or ()
+            Parting(shape, (*faces,), (*floors,), toes) for shape, faces, floors, toes in partings
         ),
     )
     with suppress(ConfigError):  # nodes that disagree with their cells are left out

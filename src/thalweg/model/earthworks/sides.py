@@ -8,12 +8,10 @@ import shapely
 
 from thalweg.model.arrays import Indices
 from thalweg.model.earthworks.barriers import barriers_of, chained
-from thalweg.model.earthworks.samples import faces_of_cells
 from thalweg.model.ground import Patch
 from thalweg.model.mesh import BED_ROUNDING, Mesh
 from thalweg.model.offcuts import Parting
 
-_LIFT = 0.1  # m: a flat cell that rose by less still stands for its ground
 _GONE = 0.3  # m: a crest that is cut to within this of the old ground parts nothing
 
 
@@ -28,28 +26,30 @@ def partings_after(old: Mesh, new: Mesh, patches: Sequence[Patch]) -> Iterator[P
             continue
         # With a line's whole width, since a point on the crest belongs to neither side.
         shapes = [each.shape for each in barriers] + [patch.polygons] * bool(patch.line)
-        if not new.subgrid:
-            shapes += _side_slopes(old, new, patch, faces) if patch.side_slope else []
-            # The flat cells that rose with a crest no longer stand for the ground beside it.
-            is_lifted = np.isin(new.cells, new.faces.nodes[faces]).any(axis=1) & (new.bed > old.bed + _LIFT)
-            faces = np.union1d(faces, faces_of_cells(new, np.flatnonzero(is_lifted)))
-        yield Parting.at(shapely.force_2d(shapely.geometrycollections(shapes)), faces, old.sills)
+        crest = shapely.force_2d(shapely.geometrycollections(shapes)).wkb_hex
+        toes = None if new.subgrid else _out_to_toes(old, new, patch, faces).wkb_hex
+        yield Parting(crest, tuple(faces.tolist()), tuple(old.sills[faces].tolist()), toes)
 
 
-def _side_slopes(old: Mesh, new: Mesh, patch: Patch, faces: Indices) -> list[Any]:
-    """The embankment out to its toes. A flat cell beyond those would give its own depth to a slope."""
+def _out_to_toes(old: Mesh, new: Mesh, patch: Patch, faces: Indices) -> Any:
+    """The part of an embankment that is near some faces, with its side slopes."""
     sides = shapely.linestrings(new.nodes[new.faces.nodes[faces]])
-    tops = shapely.intersection(patch.polygons, shapely.buffer(sides, shapely.length(sides), quad_segs=1))
-    runs = patch.side_slope * (new.sills - old.sills)[faces]
-    return [*shapely.get_parts(shapely.union_all(shapely.buffer(tops, runs, quad_segs=2)))]
+    tops = shapely.intersection(patch.polygons, shapely.buffer(sides, 2 * shapely.length(sides), quad_segs=1))
+    runs = patch.side_slope * (new.sills - old.sills)[faces].clip(min=0)
+    return shapely.union_all(shapely.buffer(tops, runs, quad_segs=2))
 
 
 def _after_cuts(parting: Parting, old: Mesh, new: Mesh, patches: Sequence[Patch]) -> Parting:
+    if not parting.floors:
+        return parting
     faces, floors = np.array(parting.faces), np.array(parting.floors)
     is_kept = new.sills[faces] >= np.minimum(floors + _GONE, old.sills[faces] - BED_ROUNDING)
     if is_kept.all():
         return parting
-    cut = shapely.union_all([each.polygons for each in patches])
-    left = shapely.get_parts(shapely.difference(shapely.get_parts(shapely.from_wkb(parting.shape)), cut))
-    shape = shapely.geometrycollections([*left[~shapely.is_empty(left)]] or [shapely.Point()])
-    return Parting(shape.wkb_hex, tuple(faces[is_kept].tolist()), tuple(floors[is_kept].tolist()))
+    # A cut may only have lowered the crest beside the faces that are kept.
+    standing = np.flatnonzero(np.isin(new.cells, new.faces.nodes[faces[is_kept]]).any(axis=1))
+    gap = shapely.union_all([each.polygons for each in patches])
+    gap -= shapely.union_all(shapely.make_valid(new.outlines(standing)))
+    left = shapely.get_parts(shapely.difference(shapely.get_parts(shapely.from_wkb(parting.shape)), gap))
+    shape = shapely.geometrycollections([*left[~shapely.is_empty(left)]] or [shapely.Point()]).wkb_hex
+    return Parting(shape, tuple(faces[is_kept].tolist()), tuple(floors[is_kept].tolist()), parting.toes)

@@ -95,7 +95,7 @@ class WeirEdit(PassageEdit):
         if not self.line:
             return case
         weir, mesh = self._own(case), case.mesh
-        parting = Parting.at(shapely.LineString(weir.line), taken_faces([weir]), mesh.sills)
+        parting = Parting(shapely.LineString(weir.line).wkb_hex, tuple(taken_faces([weir]).tolist()))
         return with_sources_spread(replace(case, mesh=mesh.with_partings([*mesh.partings, parting])))
 
     def _built(self, case: CaseData, own: Weir | None, files: Files) -> Weir:
