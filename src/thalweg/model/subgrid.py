@@ -11,7 +11,7 @@ LEVEL, VOLUME = 0, 1
 AREA, PERIMETER, ROUGHNESS = 1, 2, 3
 
 _SLOT = 0.002  # of a cell's area
-_DEEP, _SLIVER = 0.2, 2.0  # m and m2
+SLOT_DEPTH, _SLIVER = 0.2, 2.0  # m and m2
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +107,6 @@ def with_slots(starts: Indices, rows: Floats, areas: Floats) -> Floats:
     (levels, held), counts = rows.T, np.diff(starts)
     depths = levels - np.repeat(levels[starts[:-1]], counts)
     slots = _SLOT * np.repeat(areas, counts) * depths
-    in_sliver = (depths > _DEEP) & (held < np.minimum(slots, _SLIVER * depths))
+    in_sliver = (depths > SLOT_DEPTH) & (held < np.minimum(slots, _SLIVER * depths))
     needs_slot = np.logical_or.reduceat(in_sliver, starts[:-1])
     return np.column_stack([levels, np.maximum(held, slots * np.repeat(needs_slot, counts))])

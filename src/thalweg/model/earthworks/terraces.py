@@ -15,7 +15,7 @@ import numpy as np
 
 from thalweg.model.arrays import Floats, Indices
 from thalweg.model.earthworks.samples import Samples
-from thalweg.model.subgrid import ROUGHNESS, Subgrid, Tables, with_slots
+from thalweg.model.subgrid import ROUGHNESS, SLOT_DEPTH, Subgrid, Tables, with_slots
 
 _WETTED_WITHIN = 0.001  # m: the rise over which a flat top joins the wetted perimeter
 _LEAST_BOTTOM = 1e-3  # of a cell
@@ -57,7 +57,8 @@ def with_volumes(tables: Tables, areas: Floats, pieces: Pieces, moved: Floats) -
         new, shares, old = moved[span], pieces.shares[span], pieces.levels[span]
         # A sliver that is left below the rest would be a needle, whose level leaps at every drop of water.
         order, least = np.argsort(new), min(_LEAST_BOTTOM, shares[old == old.min()].sum() / 2)
-        new = new.clip(min=new[order[shares[order].cumsum().searchsorted(least)]])
+        if (floor := new[order[shares[order].cumsum().searchsorted(least)]]) - new.min() <= SLOT_DEPTH:
+            new = new.clip(min=floor)  # a deeper one gets a slot
         levels = np.unique(new)
         rows = np.column_stack([levels, _below(levels, new, areas[cell] * shares)])
         return with_slots(np.array([0, len(rows)]), rows, areas[[cell]])
