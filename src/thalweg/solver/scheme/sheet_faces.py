@@ -89,8 +89,9 @@ def _read_tables(grid: Grid, flow: Flow, faces: OpenFaces, batch: Record) -> Non
         number, length = faces.details[i].face, batch.length[i]
         sill = grid.connections[number].sill
         level = sill + batch.over_sill[i]
+        cell, held = grid.connections[number].left, level - batch.held_below[i]
         area, radius = sheets.spread_section(
-            grid, number, length, sill, level - batch.held_below[i], batch.sheet_depth[i], batch.relief[i]
+            grid, cell, number, length, sill, held, batch.sheet_depth[i], batch.relief[i]
         )
         most_depth, most_radius = batch.depth[i], batch.radius[i]
         if batch.sheet_share[i] < 1:  # or else the face has been sized at the pool's level

@@ -195,9 +195,9 @@ def depth_at_exit(grid: Grid, flow: Flow, runoff: Array, cell: int, arm_x: Real,
 
 @formula
 def spread_section(
-    grid: Grid, face: int, length: Real, sill: float, held: float, depth: Real, relief: Real
+    grid: Grid, cell: int, face: int, length: Real, sill: float, held: float, depth: Real, relief: Real
 ) -> tuple[Real, Real]:
-    """A face's flow area and radius, for a sheet of this mean `depth` that is `held` up to a level.
+    """A face's flow area and radius, for a cell's sheet of this mean `depth`, `held` up to a level.
 
     `relief` is the depth of a notch in the face, into which the sheet gathers. The pool may limit both.
     """
@@ -206,8 +206,9 @@ def spread_section(
     if held - sill <= depth:
         return area, radius
     backwater = section_at(grid, face, np.float64(length), sill, held)
-    # A little backwater in the face's lowest corner must not speed up the whole sheet.
-    covered = min(single(backwater.area) / area, single(1))
+    # A little backwater in the face's lowest corner must not speed up the whole sheet. But rain gathers
+    # there as a stream, whose peak would be too deep at long steps if that were slowed.
+    covered = single(1) if has_rain(grid, cell) else min(single(backwater.area) / area, single(1))
     return max(area, single(backwater.area)), radius + covered * positive(single(backwater.radius) - radius)
 
 

@@ -52,7 +52,7 @@ def _for_runoff(face: Record, step: Step, section: WettedFace, outlet: float) ->
     held = level - runoff[cell].fall
     if has_tables(grid):
         area, radius = sheets.spread_section(
-            grid, face.section, face.length, face.sill, held, depth, face.relief
+            grid, cell, face.section, face.length, face.sill, held, depth, face.relief
         )
         pool = section_of(grid, face, level)
         area, radius = min(area, pool.area), min(radius, pool.radius)
