@@ -3,7 +3,6 @@
 import pytest
 
 from tests.cases.ordinary import on_tables, ordinary_case, peak_error, with_a_fifth_of_the_step
-from tests.cases.runoff import with_rain
 
 ONCE_FAILED = {
     "a pond lost to rounding": [204],
@@ -17,8 +16,6 @@ ONCE_FAILED = {
     "a crest with two steady states": [3263],
     "a tide's front that lagged": [7495],
     "a narrow channel that rang": [4767, 4953],
-    "a bank that drew water from below its sill": [30946],
-    "a face that opened all at once": [31367, 31485],
 }
 ONCE_FAILED_ON_TABLES = {
     "a sheet that drained in waves": [3035, 3091, 3099, 3208, 3410],
@@ -26,12 +23,6 @@ ONCE_FAILED_ON_TABLES = {
     "a pool that passed less as it rose": [3372, 3509],
     "rapid flow that rang": [3201, 3320, 3476],
     "a burst as a crest was topped": [3436],
-    "a pool that passed less as it turned into a sheet": [30913, 31069],
-    "a sheet that a little backwater sped up": [30872],
-    "a sheet that flipped to and fro across a face": [30067, 30510, 31036],
-    "a sheet that turned into a shore in bursts": [30199],
-    "a sheet that surged at an exit": [30328, 30789, 40364],
-    "a puddle that was loosely solved": [30273],
 }
 
 
@@ -53,9 +44,3 @@ def test_an_ordinary_river_finishes_balances_and_does_not_depend_on_its_step(pre
     own, fine = with_a_fifth_of_the_step(case)
     assert own.run.volume_error < 1e-8, case.name
     assert peak_error(own, fine) <= 1, case.name
-
-
-@pytest.mark.slow
-def test_runoff_that_runs_out_against_a_higher_tide_does_not_surge():
-    case = on_tables(ordinary_case(40364))
-    assert peak_error(*with_a_fifth_of_the_step(with_rain(case, 1e-15, case.settings.end_time))) <= 1

@@ -305,7 +305,7 @@ class Simulation:
             crest_roughnesses=crest_roughnesses(self.case, self._numbering),
             eddy_coefficient=float(settings.eddy_coefficient),
             smagorinsky_coefficient=float(settings.smagorinsky_coefficient),
-            drying_depth=min(settings.drying_depth / 2, _RAIN_DRYING_DEPTH if self.case.rains else np.inf),
+            drying_depth=min(float(settings.drying_depth), _RAIN_DRYING_DEPTH if self.case.rains else np.inf),
             film_depth=float(settings.drying_depth),
             flood_depth=FLOOD_DEPTH,
             max_step=self._max_step(),

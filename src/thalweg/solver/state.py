@@ -132,7 +132,7 @@ class Physics(NamedTuple):
     crest_roughnesses: Array  # width x n^2 of the embankment that each face lies on, or 0; empty with none
     eddy_coefficient: float
     smagorinsky_coefficient: float
-    drying_depth: float  # m over a sill, within which a face is shut. It is wholly open from twice this.
+    drying_depth: float  # m over a sill, within which a face is shut
     film_depth: float  # m: no result shows shallower water
     flood_depth: float  # m: deeper water counts towards arrival and duration
     max_step: float

@@ -69,7 +69,7 @@ def advance(model: Model, part: Partition, team: Team, until: float, attempts: i
         is_event = time >= physics.peaks_from
         allowed = step_control.tolerances(mean_depth, physics.film_depth, is_event)
         goal = count * min(allowed.level, _SOLVED_IN_EVENTS * allowed.at_peaks) ** 2
-        converged = levels.solve(grid, physics, flow, scratch, system, part, matrix, team, active, step, goal)
+        converged = levels.solve(grid, flow, scratch, system, part, matrix, team, active, step, goal)
         squares, squares_at_peaks, overshoots = _estimate_errors(context, part, team, allowed.overshoot)
         scale = step / (step + last_step)
         error = scale * math.sqrt(squares / count) / allowed.level

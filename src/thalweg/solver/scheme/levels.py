@@ -23,9 +23,8 @@ _MAX_NEWTON_STEPS = 12
 _TOLERANCE = 0.2
 _SINGLE_PRECISION = 1e-6  # the most that a residual can be asked to fall
 _ROUNDING = 1e-13  # m
-# The least share of a cell's area that counts as wet, when a volume is turned into an error of level. Rain
-# leaves a puddle in every cell, whose level matters little. Any other puddle is solved as closely as a pond.
-_LEAST_WET_SHARE, _LEAST_WET_SHARE_IN_RAIN = 2e-5, 0.02
+_LEAST_WET_SHARE = 0.02  # of a cell's area, when its residual is turned into a level
+_BRIEF_STEP = 1e-3  # s
 
 
 @kernel
@@ -52,7 +51,6 @@ def _expected_change(flow: Flow, scratch: Scratch, cell: int, step: Real) -> Rea
 @kernel
 def solve(
     grid: Grid,
-    physics: Physics,
     flow: Flow,
     scratch: Scratch,
     system: System,
@@ -68,7 +66,6 @@ def solve(
     `allowed_squares` is the step's allowed error, squared and summed over the active cells.
     """
     change, residual = scratch.change, system.residual
-    least_share = _LEAST_WET_SHARE_IN_RAIN if physics.has_rain else _LEAST_WET_SHARE
     for cell in active:
         before = flow.level[cell]
         scratch.change_to_dry[cell] = grid.bed[cell] - before
@@ -82,7 +79,7 @@ def solve(
             volume - storage_at(grid, cell, before)[0]
         )
         if has_tables(grid):
-            system.weight[cell] = single(1) / single(max(wet_area, least_share * grid.area[cell]))
+            system.weight[cell] = single(1) / single(max(wet_area, _LEAST_WET_SHARE * grid.area[cell]))
     linear.factorise(system, part, matrix.inner)
     linear.multiply(system, part, matrix, team, change, system.trial_image)
     for index in range(part.first_cell, part.end_cell):
@@ -127,7 +124,7 @@ def error_weight(grid: Grid, flow: Flow, cell: int) -> Real:
 
     A tiny puddle counts as little as it does in the residual, and a sheet moves less than its pool.
     """
-    puddle = flow.wet_area[cell] * grid.inverse_area[cell] * single(1 / _LEAST_WET_SHARE_IN_RAIN)
+    puddle = flow.wet_area[cell] * grid.inverse_area[cell] * single(1 / _LEAST_WET_SHARE)
     return min(puddle, single(1) - flow.drawdown[cell] / single(flow.level[cell] - grid.bed[cell] + 1e-20))
 
 
@@ -147,6 +144,9 @@ def error_estimates(
         error = change - _expected_change(flow, scratch, cell, single(step))
         if physics.has_rain:
             error *= error_weight(grid, flow, cell)
+        elif has_tables(grid) and step < _BRIEF_STEP:
+            # A tiny puddle's level is hardly solved, so its error would not fall with the step.
+            error *= step / _BRIEF_STEP
         squares += error * error
         if is_event and level - flow.drawdown[cell] >= flow.peaks[cell].level:
             at_peaks += error * error

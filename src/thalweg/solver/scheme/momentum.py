@@ -34,7 +34,6 @@ _SMOOTHING = 0.15  # of advection's rate: with less, a dam break's tongue on tri
 MAX_STIFFNESS = 1e5
 # What the diffusion wave keeps of the true inertia. With none, still water would have no resistance at all.
 DIFFUSION_WAVE_INERTIA = 0.01
-_LEAST_OPENING = 1e-3  # with none, a cell could gain water without being listed as active
 _NO_RIDGE = -1e30  # m: so low that the face is never choked
 
 
@@ -92,7 +91,6 @@ def predict(
             crests.take_friction(physics.crest_roughnesses, some.details, batch)
         if physics.inertial:
             crests.choke(batch, count)
-        _open_gradually(batch, count, single(physics.drying_depth))
         _assemble(grid, system, some, batch, single(step))
 
 
@@ -254,9 +252,6 @@ def _predict_velocities(batch: Record, count: np.uint64, step: Real) -> None:
             step * wave_squared * inverse_distance * inverse_distance * single(1 / MAX_STIFFNESS),
         )
         predicted, mobility = predict_velocity(velocity, across, batch.drive[i], resistance, inertia)
-        # No force draws water from a cell that is below the sill. The face's depth is the other cell's.
-        source = batch.over_left[i] if predicted > single(0) else batch.over_right[i]
-        predicted = predicted if source > single(0) else single(0)
         batch.predicted[i] = clamp(predicted, single(MAX_FROUDE) * math.sqrt(wave_squared))
         batch.mobility[i] = mobility
         # A face that has just opened must also pass less as its cell drains, or it would empty the cell.
@@ -267,21 +262,6 @@ def _predict_velocities(batch: Record, count: np.uint64, step: Real) -> None:
         # `gain` is then 2/3, so half of the celerity is implicit and the face has its depth of mid-step.
         # That of the step's start would hold a rising flood back.
         batch.least_implicit[i] = single(0.75) * gain
-
-
-@kernel
-def _open_gradually(batch: Record, count: np.uint64, drying_depth: Real) -> None:
-    """Widen each face from nothing at the drying depth to its whole section at twice that.
-
-    A face that opened all at once would pass a trickle in bursts, which grow with the step.
-    """
-    per_depth = single(1) / drying_depth
-    for i in range(count):
-        share = min(max(batch.over_sill[i] * per_depth - single(1), single(_LEAST_OPENING)), single(1))
-        velocity = batch.velocity[i] if batch.velocity[i] != single(0) else batch.predicted[i]
-        widening = velocity * batch.depth[i] * per_depth if share < single(1) else single(0)
-        batch.celerity[i] = share * batch.celerity[i] + widening
-        batch.depth[i] *= share
 
 
 @formula

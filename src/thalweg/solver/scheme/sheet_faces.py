@@ -42,9 +42,6 @@ def gather(grid: Grid, flow: Flow, runoff: Array, faces: OpenFaces, batch: Recor
         if has_tables(grid):
             batch.ground_slope[i], batch.steepest[i], batch.relief[i] = side.slope, side.steepest, side.relief
             batch.deepest[i], batch.held_below[i] = max(side.deepest, hillside.steep_depth), runoff[cell].fall
-            if batch.sheet_share[i] < 1 and 0 < sheets.fed_share(grid, flow, cell) < 1:
-                # Near a shore it turns into a pool far sooner. Left explicit, that comes in bursts.
-                batch.deepest[i] = single(0.5) * flow.cells[cell].depth
             batch.spread[i] = flow.wet_area[cell] * grid.inverse_area[cell]
             batch.uncovered[i] = sheets.uncovered(grid, flow, cell)
             batch.running[i] = sheets.runs_freely(grid, cell, _outlet(grid, flow, number, beyond))
@@ -89,9 +86,8 @@ def _read_tables(grid: Grid, flow: Flow, faces: OpenFaces, batch: Record) -> Non
         number, length = faces.details[i].face, batch.length[i]
         sill = grid.connections[number].sill
         level = sill + batch.over_sill[i]
-        cell, held = grid.connections[number].left, level - batch.held_below[i]
         area, radius = sheets.spread_section(
-            grid, cell, number, length, sill, held, batch.sheet_depth[i], batch.relief[i]
+            grid, number, length, sill, level - batch.held_below[i], batch.sheet_depth[i], batch.relief[i]
         )
         most_depth, most_radius = batch.depth[i], batch.radius[i]
         if batch.sheet_share[i] < 1:  # or else the face has been sized at the pool's level
@@ -130,15 +126,10 @@ def _follow_the_ground(batch: Record, count: np.uint64) -> None:
     """
     for i in range(count):
         gradient, running = batch.rise[i] * batch.inverse_distance[i], batch.running[i]
-        way = single(1) if _is_from_left(batch, i) else single(-1)
-        slope = -way * gradient
+        slope = -gradient if _is_from_left(batch, i) else gradient
         steeper = min(positive(batch.ground_slope[i] * running / slope - single(1)), single(sheets.STEEPEST))
         gentler = running * positive(single(1) - max(batch.steepest[i] / slope, single(_GENTLEST)))
         extra = batch.sheet_share[i] * batch.uncovered[i] * (steeper - gentler)
-        # Water that is turned back feels the pools' whole slope again, and would flip to and fro. So what
-        # the ground takes off that slope first meets any force against the flow.
-        against = positive(slope - way * batch.drive[i] * single(1 / GRAVITY))
-        extra = min(extra + against / slope, positive(extra))
         extra = extra if (slope > single(0)) & (batch.sheet_share[i] > single(0)) else single(0)
         batch.drive[i] -= extra * single(GRAVITY) * gradient
         batch.left_influence[i] *= single(1) + extra

@@ -32,6 +32,9 @@ _LEAST_TRAVEL = 0.3  # of a cell's width: inflows from the sides tell nothing of
 _NO_WATER = 1e-4  # m over a cell's lowest sill, within which its faces may still be shut
 STEEPEST = 50.0  # times the slope between two pools: the most that a sheet may feel
 _MOST_GATHERED = 0.6  # of a sheet's outflow, into the faces that its pool reaches
+# A cell's fall to its lowest outlet, over its height. That is 1 or more in a sheet, and little on a bank.
+# A pool turns into a sheet over the whole range up to this, or it would pass less as it rose.
+_FREE = 0.9
 # The mean depth in the cell above, over a cell's own, under which it is the edge of a flood. From twice this
 # it is a sheet. Without rain the cell above must be all but dry: a sheet that was only deeper than the one
 # above would drain as a pool into the next, and that into the next, in a growing wave.
@@ -45,8 +48,7 @@ def has_sheets(grid: Grid) -> bool:
 
 
 @formula
-def has_rain(grid: Grid, cell: int) -> bool:
-    """Whether a cell's shallow water is runoff from rain, as it is in a storm's spin-up too."""
+def _has_rain(grid: Grid, cell: int) -> bool:
     return bool(grid.hillsides.cells[cell].deepest > 0)
 
 
@@ -64,20 +66,17 @@ def sheet_share(grid: Grid, flow: Flow, runoff: Record, cell: int, deepest: Real
     share = _thinness(grid, flow, cell, deepest)
     if share < 1 and hillside.steep_depth > 0:
         pool = positive(single(flow.level[cell] - grid.bed[cell]) - hillside.lip)
-        # This is 1 or more in a sheet, and little on a bank. A pool turns into a sheet over the whole of that
-        # range, or it would pass less as it rose.
         fall = runoff.fall / (min(hillside.height, pool) + single(1e-20))
-        follows = min(fall, single(1)) * fed_share(grid, flow, cell)
+        above = flow.cells[hillside.above].depth / (flow.cells[cell].depth + single(1e-20))
+        shore = _SHORE_IN_RAIN if _has_rain(grid, cell) else _SHORE
+        follows = _ramp(fall, 0.0, _FREE) * _ramp(above, shore, 2 * shore)
         share = max(share, follows * _thinness(grid, flow, cell, hillside.steep_depth))
     return share
 
 
 @formula
-def fed_share(grid: Grid, flow: Flow, cell: int) -> Real:
-    """1 where water comes down to a cell from the hill above it, and 0 at the edge of a flood."""
-    shore = single(_SHORE_IN_RAIN if has_rain(grid, cell) else _SHORE) * flow.cells[cell].depth
-    above = flow.cells[grid.hillsides.cells[cell].above].depth
-    return min(positive(above / (shore + single(1e-20)) - single(1)), single(1))
+def _ramp(value: Real, low: float, high: float) -> Real:
+    return min(positive(value - single(low)) * single(1 / (high - low)), single(1))
 
 
 @formula
@@ -162,7 +161,7 @@ def add_outlet(runoff: Record, level: float, outlet: float) -> None:
 @formula
 def _deepening(grid: Grid, flow: Flow, runoff: Record, cell: int, arm_x: Real, arm_y: Real) -> Real:
     """How much deeper a sheet is at the end of an arm from its cell's centre, going by those that feed it."""
-    if not has_rain(grid, cell):
+    if not _has_rain(grid, cell):
         return single(0)
     passing = max(runoff.inflow, runoff.outflow) + single(1e-30)
     own = single(1) - runoff.inflow / passing  # the share of the outflow that starts in the cell
@@ -195,9 +194,9 @@ def depth_at_exit(grid: Grid, flow: Flow, runoff: Array, cell: int, arm_x: Real,
 
 @formula
 def spread_section(
-    grid: Grid, cell: int, face: int, length: Real, sill: float, held: float, depth: Real, relief: Real
+    grid: Grid, face: int, length: Real, sill: float, held: float, depth: Real, relief: Real
 ) -> tuple[Real, Real]:
-    """A face's flow area and radius, for a cell's sheet of this mean `depth`, `held` up to a level.
+    """A face's flow area and radius, for a sheet of this mean `depth` that is `held` up to a level.
 
     `relief` is the depth of a notch in the face, into which the sheet gathers. The pool may limit both.
     """
@@ -206,10 +205,7 @@ def spread_section(
     if held - sill <= depth:
         return area, radius
     backwater = section_at(grid, face, np.float64(length), sill, held)
-    # A little backwater in the face's lowest corner must not speed up the whole sheet. But rain gathers
-    # there as a stream, whose peak would be too deep at long steps if that were slowed.
-    covered = single(1) if has_rain(grid, cell) else min(single(backwater.area) / area, single(1))
-    return max(area, single(backwater.area)), radius + covered * positive(single(backwater.radius) - radius)
+    return max(area, single(backwater.area)), max(radius, single(backwater.radius))
 
 
 @formula

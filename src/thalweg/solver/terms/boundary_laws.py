@@ -47,12 +47,13 @@ def _for_runoff(face: Record, step: Step, section: WettedFace, outlet: float) ->
     """
     grid, flow, runoff, cell = step.grid, step.flow, step.scratch.runoff, face.cell
     level = flow.level[cell]
+    sheets.add_outlet(runoff[cell], level, max(outlet, face.sill))
     share = np.float64(sheets.sheet_share(grid, flow, runoff[cell], cell, face.deepest))
     depth = np.float64(sheets.depth_at_exit(grid, flow, runoff, cell, face.arm_x, face.arm_y))
     held = level - runoff[cell].fall
     if has_tables(grid):
         area, radius = sheets.spread_section(
-            grid, cell, face.section, face.length, face.sill, held, depth, face.relief
+            grid, face.section, face.length, face.sill, held, depth, face.relief
         )
         pool = section_of(grid, face, level)
         area, radius = min(area, pool.area), min(radius, pool.radius)
@@ -169,11 +170,7 @@ def hold_level(face: Record, step: Step, outside: float, stiffness: float) -> No
         return
     section = section_of(grid, face, upwind)
     growth, sheet_fall, drop = section.width, 0.0, level - outside
-    runs_out = sheets.has_sheets(grid) and upwind == level
-    if runs_out:
-        sheets.add_outlet(step.scratch.runoff[face.cell], level, max(outside, face.sill))
-    # Only rain leaves as a sheet. A river's would pass more as the level outside rose, and so would surge.
-    if runs_out and sheets.has_rain(grid, face.cell):
+    if sheets.has_sheets(grid) and upwind == level:
         section, growth = _for_runoff(face, step, section, outside)
         running = sheets.sheet_share(grid, flow, step.scratch.runoff[face.cell], face.cell, face.deepest)
         running *= sheets.running_share(grid, flow, face.cell, outside)
@@ -192,7 +189,7 @@ def hold_level(face: Record, step: Step, outside: float, stiffness: float) -> No
     # Runoff feels the slope of the ground right up to the edge.
     fall = max(level, face.sill) - outside
     steepening = min(sheet_fall / drop, sheets.STEEPEST) if sheet_fall > drop > 0 else 1.0
-    drive += GRAVITY * (max(fall, sheet_fall) if drop > 0 else fall) / face.distance
+    drive += GRAVITY * (max(fall, sheet_fall) if sheet_fall > 0 else fall) / face.distance
     inertia += GRAVITY / face.distance * stiffness
     across = cell.uy * face.nx - cell.ux * face.ny
     resistance = resistance_of(single((face.n * section.roughness) ** 2), single(section.radius))
@@ -223,9 +220,7 @@ def flow_uniformly(face: Record, step: Step, slope: float) -> None:
     section = section_of(grid, face, flow.level[face.cell] - fall)
     growth = section.width
     if sheets.has_sheets(grid):
-        outlet = flow.level[face.cell] - 2 * slope * face.distance
-        sheets.add_outlet(step.scratch.runoff[face.cell], flow.level[face.cell], max(outlet, face.sill))
-        section, growth = _for_runoff(face, step, section, outlet)
+        section, growth = _for_runoff(face, step, section, flow.level[face.cell] - 2 * slope * face.distance)
     face.area, face.predicted = section.area, math.sqrt(slope) * _uniform_speed(face, section)
     face.response = 2 / 3 * face.predicted * growth / section.area
     face.conductance = 5 / 3 * growth * face.predicted
