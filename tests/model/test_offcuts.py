@@ -206,3 +206,11 @@ def test_the_dry_side_stays_dry(tmp_path, base, later):
     solution = simulate(apply_edits(case, [*rest, pool]), threads=1)
     assert solution.probe(100, 20).state == "wet"
     assert {solution.probe(*each).state for distance in (1, 3) for each in beside(distance)} == {"dry"}
+
+
+def test_each_flat_cell_in_a_bridge_s_opening_reads_its_own_water(tmp_path):
+    road = {"kind": "ground", "line": [[100, -10], [100, 110]], "width": "4 m", "level": "104 m"}
+    opening = {"kind": "ground", "area": box(70, 28, 130, 72), "level": "100 m", "earthwork": "cut"}
+    mesh = apply_edits(valley("nodes", tmp_path, lambda x, y: 100 + 0 * x), [road, opening]).mesh
+    points = [(x, y) for x in (92, 100.5, 108) for y in (35, 45, 55, 65)]
+    assert [mesh.cell_at(*each) for each in points] == [mesh.cell_around(*each) for each in points]

@@ -13,6 +13,7 @@ from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask
 
 _SLIVER = 1e-3  # of a cell
+_LIFT = 0.1  # m
 _DETOUR = 50  # m further to a host, to spare each metre by which it is higher
 _FURTHEST = 3  # cells' widths from an offcut to its host
 
@@ -76,8 +77,7 @@ class Offcuts(NamedTuple):
             )
 
         lifting = [each for each in partings if each.toes]
-        beside = faces.nodes[[face for each in lifting for face in each.faces]]
-        is_lifted = np.isin(corners[cells], beside).any(axis=1)
+        is_lifted = bed[cells] > _floors_at_nodes(lifting, faces, len(nodes))[corners[cells]].min(axis=1)
         hosts, unlifted = hosts_among(is_own), hosts_among(is_own & ~is_lifted)
         # Beyond the toes, a piece of a lifted cell goes with level ground. A side slope is unchanged.
         moved = np.flatnonzero(is_lifted & (unlifted >= 0))
@@ -146,6 +146,14 @@ class OffcutFinder:
         if near not in self._found:
             self._found[near] = Offcuts.left_by([self._partings[at] for at in near], *self._mesh)
         return self._found[near] if len(self._found[near].cells) else None
+
+
+def _floors_at_nodes(partings: Sequence[Parting], faces: polygons.Faces, count: int) -> Floats:
+    """The level over which a cell at each node has been lifted. The last is for a cell's padding."""
+    floors = np.full(count + 1, np.inf)
+    for each in partings:
+        np.minimum.at(floors, faces.nodes[[*each.faces]], np.array(each.floors)[:, None] + _LIFT)
+    return floors
 
 
 def _cells_around(corners: Indices, nodes: Indices) -> Indices:
