@@ -214,3 +214,12 @@ def test_each_flat_cell_in_a_bridge_s_opening_reads_its_own_water(tmp_path):
     mesh = apply_edits(valley("nodes", tmp_path, lambda x, y: 100 + 0 * x), [road, opening]).mesh
     points = [(x, y) for x in (92, 100.5, 108) for y in (35, 45, 55, 65)]
     assert [mesh.cell_at(*each) for each in points] == [mesh.cell_around(*each) for each in points]
+
+
+@pytest.mark.parametrize("is_filled_later", [False, True])
+def test_high_ground_beside_a_wall_on_flat_cells_does_not_take_the_depth_below_it(tmp_path, is_filled_later):
+    wall = {"kind": "ground", "line": [[-10, 50.5], [210, 50.5]], "width": "1 m", "level": "104 m"}
+    bank = {"kind": "ground", "area": box(-10, 39, 210, 51), "level": "102.5 m", "earthwork": "fill"}
+    edits = [wall, bank] if is_filled_later else [bank, wall]
+    mesh = apply_edits(valley("nodes", tmp_path, lambda x, y: 100 + 0 * x), edits).mesh
+    assert mesh.bed[mesh.cell_at(95, 43)] > 102

@@ -13,7 +13,7 @@ from thalweg.model import polygons
 from thalweg.model.arrays import Floats, Indices, Mask
 
 _SLIVER = 1e-3  # of a cell
-_LIFT = 0.1  # m
+_BANK = 0.3  # m
 _DETOUR = 50  # m further to a host, to spare each metre by which it is higher
 _FURTHEST = 3  # cells' widths from an offcut to its host
 
@@ -26,6 +26,7 @@ class Parting(NamedTuple):
     floors: tuple[float, ...] = ()  # their sills without it, if it is of earth and so may be cut away
     # On flat cells, its outline at the toes. Beyond that, the cells that it lifted are not the ground.
     toes: str | None = None
+    lifted: tuple[tuple[int, float], ...] = ()  # those cells, each with its bed before
 
 
 class Offcuts(NamedTuple):
@@ -77,10 +78,12 @@ class Offcuts(NamedTuple):
             )
 
         lifting = [each for each in partings if each.toes]
-        is_lifted = bed[cells] > _floors_at_nodes(lifting, faces, len(nodes))[corners[cells]].min(axis=1)
+        beds_before = {cell: level for each in lifting for cell, level in each.lifted}
+        before = np.array([beds_before.get(cell, np.nan) for cell in cells.tolist()])
+        is_lifted = ~np.isnan(before)
         hosts, unlifted = hosts_among(is_own), hosts_among(is_own & ~is_lifted)
-        # Beyond the toes, a piece of a lifted cell goes with level ground. A side slope is unchanged.
-        moved = np.flatnonzero(is_lifted & (unlifted >= 0))
+        # Beyond the toes, a piece of a lifted cell goes with a neighbour, unless that lies below a bank.
+        moved = np.flatnonzero((unlifted >= 0) & (bed[unlifted] > before - _BANK))
         banks = shapely.union_all(shapely.from_wkb([each.toes for each in lifting]))
         beyond, rest = shapely.difference(pieces[moved], banks), pieces.copy()
         rest[moved] = shapely.intersection(pieces[moved], banks)
@@ -146,14 +149,6 @@ class OffcutFinder:
         if near not in self._found:
             self._found[near] = Offcuts.left_by([self._partings[at] for at in near], *self._mesh)
         return self._found[near] if len(self._found[near].cells) else None
-
-
-def _floors_at_nodes(partings: Sequence[Parting], faces: polygons.Faces, count: int) -> Floats:
-    """The level over which a cell at each node has been lifted. The last is for a cell's padding."""
-    floors = np.full(count + 1, np.inf)
-    for each in partings:
-        np.minimum.at(floors, faces.nodes[[*each.faces]], np.array(each.floors)[:, None] + _LIFT)
-    return floors
 
 
 def _cells_around(corners: Indices, nodes: Indices) -> Indices:

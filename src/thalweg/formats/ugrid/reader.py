@@ -172,7 +172,8 @@ def _read_mesh(file: Any, units: UnitSystem, tables: Subgrid | None = None) -> M
         stated_areas=file["cell_area"][:] * units.size("area") if "cell_area" in file else None,
         subgrid=subgrid,
         partings=tuple(
-            Parting(shape, (*faces,), (*floors,), toes) for shape, faces, floors, toes in partings
+            Parting(shape, (*faces,), (*floors,), toes, (*map(tuple, lifted),))
+            for shape, faces, floors, toes, lifted in partings
         ),
     )
     with suppress(ConfigError):  # nodes that disagree with their cells are left out

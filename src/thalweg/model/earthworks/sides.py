@@ -12,6 +12,7 @@ from thalweg.model.ground import Patch
 from thalweg.model.mesh import BED_ROUNDING, Mesh
 from thalweg.model.offcuts import Parting
 
+_LIFT = 0.1  # m: a flat cell that rose by less still stands for its ground
 _GONE = 0.3  # m: a crest that is cut to within this of the old ground parts nothing
 
 
@@ -27,8 +28,13 @@ def partings_after(old: Mesh, new: Mesh, patches: Sequence[Patch]) -> Iterator[P
         # With a line's whole width, since a point on the crest belongs to neither side.
         shapes = [each.shape for each in barriers] + [patch.polygons] * bool(patch.line)
         crest = shapely.force_2d(shapely.geometrycollections(shapes)).wkb_hex
-        toes = None if new.subgrid else _out_to_toes(old, new, patch, faces).wkb_hex
-        yield Parting(crest, tuple(faces.tolist()), tuple(old.sills[faces].tolist()), toes)
+        parting = Parting(crest, tuple(faces.tolist()), tuple(old.sills[faces].tolist()))
+        if not new.subgrid:
+            is_beside = np.isin(new.cells, new.faces.nodes[faces]).any(axis=1)
+            cells = np.flatnonzero(is_beside & (new.bed > old.bed + _LIFT))
+            lifted = tuple(zip(cells.tolist(), old.bed[cells].tolist(), strict=True))
+            parting = parting._replace(toes=_out_to_toes(old, new, patch, faces).wkb_hex, lifted=lifted)
+        yield parting
 
 
 def _out_to_toes(old: Mesh, new: Mesh, patch: Patch, faces: Indices) -> Any:
@@ -42,6 +48,9 @@ def _out_to_toes(old: Mesh, new: Mesh, patch: Patch, faces: Indices) -> Any:
 def _after_cuts(parting: Parting, old: Mesh, new: Mesh, patches: Sequence[Patch]) -> Parting:
     if not parting.floors:
         return parting
+    # A lifted cell that is filled or cut again stands for that new ground.
+    lifted = tuple(each for each in parting.lifted if abs(new.bed[each[0]] - old.bed[each[0]]) < _LIFT)
+    parting = parting._replace(lifted=lifted)
     faces, floors = np.array(parting.faces), np.array(parting.floors)
     is_kept = new.sills[faces] >= np.minimum(floors + _GONE, old.sills[faces] - BED_ROUNDING)
     if is_kept.all():
@@ -52,4 +61,6 @@ def _after_cuts(parting: Parting, old: Mesh, new: Mesh, patches: Sequence[Patch]
     gap -= shapely.union_all(shapely.make_valid(new.outlines(standing)))
     left = shapely.get_parts(shapely.difference(shapely.get_parts(shapely.from_wkb(parting.shape)), gap))
     shape = shapely.geometrycollections([*left[~shapely.is_empty(left)]] or [shapely.Point()]).wkb_hex
-    return Parting(shape, tuple(faces[is_kept].tolist()), tuple(floors[is_kept].tolist()), parting.toes)
+    return parting._replace(
+        shape=shape, faces=tuple(faces[is_kept].tolist()), floors=tuple(floors[is_kept].tolist())
+    )
